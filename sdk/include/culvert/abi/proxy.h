@@ -1,0 +1,69 @@
+/* Plugin interface: a proxy type, and the host interface that goes with it.
+ *
+ *   user -> entry (server half) -> work connection -> service (client half) -> local service
+ *
+ * The host applies the proxy's encryption, compression and bandwidth limit to work connections,
+ * so both halves see plain bytes. */
+#ifndef CULVERT_ABI_PROXY_H
+#define CULVERT_ABI_PROXY_H
+
+#include <culvert/abi/stream.h>
+#include <culvert/abi/value.h>
+
+#define CULVERT_PROXY_ID "culvert.proxy/1"
+#define CULVERT_PROXY_HOST_ID "culvert.proxy-host/1"
+
+/* The host's side of one proxy, on the server and on the client. Each is valid until the handle
+ * that the plugin returned for it is released. */
+typedef struct culvert_entry culvert_entry;
+typedef struct culvert_service culvert_service;
+
+/* Where a user came from, and where it connected to. Port 0 means unknown. */
+typedef struct culvert_endpoints {
+    culvert_address source;
+    culvert_address destination;
+} culvert_endpoints;
+
+typedef struct culvert_proxy {
+    uint32_t size;
+
+    /* Server half: opens the public entry, until the handle is released. `proxy` has the keys that
+     * the client sent, and `config` is the server's. NULL refuses the proxy, and the client reads
+     * the error. [loop: the session's] */
+    culvert_handle* (*open_entry)(culvert_entry* entry, const culvert_value* proxy,
+                                  const culvert_value* config, culvert_error* error);
+
+    /* Client half: prepares to serve the proxy. Any loop may use or release the handle. NULL on
+     * failure. [loop] */
+    culvert_handle* (*open_service)(culvert_service* service, const culvert_value* proxy,
+                                    culvert_error* error);
+
+    /* Client half: takes one work connection. [any loop] */
+    void (*serve)(culvert_handle* service, culvert_stream* work, const culvert_endpoints* user);
+} culvert_proxy;
+
+typedef struct culvert_proxy_host {
+    uint32_t size;
+
+    /* Leases a public TCP port under the server's port rules. `*port` 0 asks for any, and becomes
+     * the one chosen. NULL on failure. [loop: the session's] */
+    culvert_handle* (*listen)(culvert_entry* entry, uint16_t* port, culvert_on_stream on_user,
+                              void* context, culvert_error* error);
+
+    /* Sets the public address that the client is told. [inside `open_entry`] */
+    void (*announce)(culvert_entry* entry, culvert_text address);
+
+    /* Takes `user` and relays it over a work connection, or resets it and logs why. [any loop] */
+    void (*forward_user)(culvert_entry* entry, culvert_stream* user);
+
+    /* Asks for a work connection, for a type that speaks on it itself. It arrives on the calling
+     * loop. [any loop] */
+    culvert_handle* (*request_work)(culvert_entry* entry, const culvert_endpoints* user,
+                                    culvert_on_outcome on_work, void* context);
+
+    /* Takes `work` and relays it to the local service, or resets it and logs why. [any loop] */
+    void (*forward_work)(culvert_service* service, culvert_stream* work,
+                         const culvert_endpoints* user);
+} culvert_proxy_host;
+
+#endif
