@@ -1,0 +1,97 @@
+"""Takes one sample from a running trial: a rate with its CPU cost, or an amount of memory."""
+
+import time
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from . import BenchError
+from .configs import End
+from .process import Process
+from .trial import Trial
+
+WARM_UP_SECONDS = 0.25
+SETTLE_SECONDS = 0.5
+STALL_SECONDS = 15
+
+
+class Window(NamedTuple):
+    """How long to measure a rate for, and what to have running during any measurement."""
+
+    seconds: float
+    profiler: AbstractContextManager[None]
+
+
+@dataclass(frozen=True)
+class Sample:
+    value: float
+    """Work per second, or bytes of memory."""
+    cores: Mapping[str, float]
+    """CPU-seconds per second of each process, by name. Empty for memory."""
+
+    def work_per_cpu_second(self, ends: tuple[End, ...]) -> float:
+        return self.value / sum(self.cores[end] for end in ends)
+
+
+Measure = Callable[[Trial, Window], Sample]
+
+
+def rate(trial: Trial, window: Window) -> Sample:
+    users = trial.start_users()
+    counter = trial.backend if trial.workload.counted_by_backend else users
+    processes = [trial.server, trial.client, users, trial.backend]
+    with window.profiler:
+        time.sleep(WARM_UP_SECONDS)
+        first = counter.progress()
+        cores = _cores_used(processes, window.seconds)
+        last = counter.progress()
+    users.finish()
+    total = users.progress().work
+    trial.wait_until(lambda: counter.progress().work == total, "all that was sent to arrive")
+    if last.work == first.work:
+        raise BenchError(f"nothing got through in {window.seconds} s")
+    return Sample((last.work - first.work) / (last.seconds - first.seconds), cores)
+
+
+def server_at_rest(trial: Trial, window: Window) -> Sample:
+    with window.profiler:
+        return Sample(_settled_memory(trial.server), {})
+
+
+def client_at_rest(trial: Trial, window: Window) -> Sample:
+    with window.profiler:
+        return Sample(_settled_memory(trial.client), {})
+
+
+def memory_per_connection(trial: Trial, window: Window) -> Sample:
+    at_rest = _settled_memory(trial.server, trial.client)
+    with window.profiler:
+        trial.start_users()
+        growth = _settled_memory(trial.server, trial.client) - at_rest
+    return Sample(growth / trial.workload.connections, {})
+
+
+def memory_once_stalled(trial: Trial, window: Window) -> Sample:
+    """Waits until the backend can send no more. A tunnel that buffers without end is cut short."""
+    with window.profiler:
+        trial.start_users()
+        deadline = time.monotonic() + STALL_SECONDS
+        while True:
+            sent = trial.backend.progress().work
+            resident = _settled_memory(trial.server, trial.client)
+            if trial.backend.progress().work == sent or time.monotonic() > deadline:
+                return Sample(resident, {})
+
+
+def _cores_used(processes: list[Process], seconds: float) -> dict[str, float]:
+    start = time.monotonic()
+    before = {process: process.cpu_seconds() for process in processes}
+    time.sleep(seconds)
+    elapsed = time.monotonic() - start
+    return {each.name: (each.cpu_seconds() - before[each]) / elapsed for each in processes}
+
+
+def _settled_memory(*processes: Process) -> int:
+    time.sleep(SETTLE_SECONDS)
+    return sum(process.resident_bytes() for process in processes)

@@ -1,0 +1,77 @@
+"""Sets up one trial: a backend and a tunnel's two ends, ready for users."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import BenchError, namespace
+from .configs import BACKEND_PORT, CONTROL_PORT, PUBLIC_PORT, End, Settings
+from .load import Load
+from .process import Crew, Process
+from .tunnels import Pairing, Programs
+from .workloads import Workload
+
+WAIT_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a trial is made from."""
+
+    programs: Programs
+    folder: Path
+    pairing: Pairing
+    settings: Settings
+    workload: Workload
+
+
+class Trial:
+    def __init__(self, plan: Plan, crew: Crew) -> None:
+        self.workload = plan.workload
+        self._plan = plan
+        self._crew = crew
+        self.backend = self._start_load("backend", self.workload.backend, BACKEND_PORT)
+        self.server = self._start_end("server", plan.pairing.server, CONTROL_PORT)
+        self.client = self._start_end("client", plan.pairing.client, PUBLIC_PORT)
+
+    def start_users(self) -> Load:
+        """Returns once every user has got through."""
+        load = self.workload
+        return self._start_load(
+            "load", load.users, PUBLIC_PORT, load.connections, load.message_size
+        )
+
+    def wait_until(self, condition: Callable[[], bool], expectation: str) -> None:
+        deadline = time.monotonic() + WAIT_SECONDS
+        while not condition():
+            self._crew.check_alive()
+            if time.monotonic() > deadline:
+                raise BenchError(f"waited {WAIT_SECONDS} s for {expectation}")
+            time.sleep(0.01)
+
+    def _start_load(self, name: str, role: str, *numbers: int) -> Load:
+        command = [str(self._plan.programs.load), role, *map(str, numbers)]
+        load = self._crew.add(Load(name, command, self._plan.folder))
+        load.wait_until_ready()
+        return load
+
+    def _start_end(self, end: End, tunnel: str, opened_port: int) -> Process:
+        plan = self._plan
+        command = plan.programs.command(tunnel, end, plan.settings, plan.folder)
+        process = self._crew.add(Process(end, command, plan.folder))
+        self.wait_until(lambda: namespace.is_listening(opened_port), f"the {end} to start")
+        return process
+
+
+@contextmanager
+def running(plan: Plan) -> Iterator[Trial]:
+    """Ends every process on the way out. A failure carries the last lines of their logs."""
+    namespace.enter_new_network()
+    with Crew() as crew:
+        try:
+            yield Trial(plan, crew)
+            crew.check_alive()
+        except (BenchError, OSError) as error:
+            raise BenchError("\n    ".join([str(error), *crew.log_tails()])) from error

@@ -1,0 +1,80 @@
+// culvert-load: either end of the benchmark's traffic, on one thread, steered by bench/run.
+
+#include "backend.hpp"
+#include "console.hpp"
+#include "users.hpp"
+
+#include <charconv>
+#include <iostream>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace culvert::load {
+namespace {
+
+constexpr const char* usage = R"(usage:
+  culvert-load echo|sink|source PORT
+  culvert-load upload|download|stall|round-trips|connects|idle PORT CONNECTIONS MESSAGE_SIZE
+
+Listens on or connects to 127.0.0.1, prints "ready", and runs until standard input ends.
+Commands on standard input:
+  w  print the work done so far and the time in nanoseconds
+  f  complete the work under way, then print "finished")";
+
+const std::map<std::string_view, service> services = {
+    {"echo", service::echo},
+    {"sink", service::sink},
+    {"source", service::source},
+};
+
+const std::map<std::string_view, crowd::user_factory> workloads = {
+    {"upload", make_uploader},
+    {"download", make_downloader},
+    {"stall", make_stalled_downloader},
+    {"round-trips", make_repeating_caller},
+    {"connects", make_reconnecting_caller},
+    {"idle", make_idle_caller},
+};
+
+template <typename Number>
+Number positive(std::string_view text) {
+    Number value = 0;
+    const char* const end = text.data() + text.size();
+    if (std::from_chars(text.data(), end, value).ptr != end || value == 0) {
+        throw std::invalid_argument("not a positive number in range: " + std::string(text));
+    }
+    return value;
+}
+
+std::unique_ptr<role> make_role(event_loop& loop, const std::vector<std::string_view>& args) {
+    if (args.size() == 2 && services.contains(args[0])) {
+        return std::make_unique<backend>(loop, services.at(args[0]),
+                                         positive<std::uint16_t>(args[1]));
+    }
+    if (args.size() == 4 && workloads.contains(args[0])) {
+        const crowd_settings settings{
+            .port = positive<std::uint16_t>(args[1]),
+            .users = positive<std::size_t>(args[2]),
+            .message_size = positive<std::size_t>(args[3]),
+        };
+        return std::make_unique<crowd>(loop, settings, workloads.at(args[0]));
+    }
+    throw std::invalid_argument(usage);
+}
+
+} // namespace
+} // namespace culvert::load
+
+int main(int argc, char** argv) try {
+    using namespace culvert::load;
+    event_loop loop;
+    const std::unique_ptr<role> subject = make_role(loop, {argv + 1, argv + argc});
+    console commands(loop, *subject);
+    loop.run();
+    return 0;
+} catch (const std::exception& error) {
+    std::cerr << "culvert-load: " << error.what() << '\n';
+    return 1;
+}
