@@ -33,12 +33,19 @@ public:
 
     /// Server: the reverse, validated and with defaults. Throws `failure`.
     [[nodiscard]] std::shared_ptr<const culvert_value> proxy_from_wire(std::string_view body) const;
+
+private:
+    struct contents;
+
+    explicit configuration(std::shared_ptr<const contents> loaded);
+
+    std::shared_ptr<const contents> contents_;
 };
 
 /// The schema of a whole config with these plugins, as indented JSON for editors.
 [[nodiscard]] std::string composed_schema(culvert_side side, const plugin::catalog& plugins);
 
-/// Bytes per second for a text such as "1.5MB"; 0 for an empty one.
+/// Bytes per second for a text such as "1.5MB"; 0 for an empty one. Throws `failure`.
 [[nodiscard]] std::uint64_t parse_bandwidth(std::string_view text);
 
 } // namespace culvert::config

@@ -1,4 +1,23 @@
+find_package(valijson REQUIRED)
+
+# embed_schemas(TARGET NAME...)
+#
+# Gives TARGET a header NAME_schema.hpp with the text of schemas/NAME.json.
+function(embed_schemas target)
+  foreach(name IN LISTS ARGN)
+    set(schema ${PROJECT_SOURCE_DIR}/schemas/${name}.json)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${schema})
+    file(READ ${schema} text)
+    configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/embedded_schema.hpp.in
+      schemas/${name}_schema.hpp @ONLY)
+  endforeach()
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/schemas)
+endfunction()
+
 core_library(
-  SOURCES values.cpp
+  SOURCES catalog.cpp elf.cpp key_set.cpp manifest.cpp module.cpp printable.cpp validator.cpp
+          values.cpp
   USES culvert::sdk
-  LIBRARIES nlohmann_json::nlohmann_json)
+  LIBRARIES Boost::headers fmt::fmt nlohmann_json::nlohmann_json valijson ${CMAKE_DL_LIBS})
+target_compile_definitions(culvert_plugin PRIVATE BOOST_DLL_USE_STD_FS)
+embed_schemas(culvert_plugin manifest)

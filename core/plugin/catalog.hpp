@@ -40,9 +40,19 @@ public:
     /// Reads the manifests in `directories`, and runs no plugin's code. Throws `failure`.
     catalog(const std::vector<std::string>& directories, const culvert_host& host);
 
+    /// Reads more directories, whose plugins replace earlier ones of the same name. Throws
+    /// `failure`, and has then changed nothing. Provisions found before are no longer valid.
+    void add(const std::vector<std::string>& directories);
+
     [[nodiscard]] const provision* find(std::string_view interface_id, std::string_view name) const;
     [[nodiscard]] const provision* find_layer(std::string_view role) const;
     [[nodiscard]] std::vector<const provision*> all(std::string_view interface_id) const;
+    [[nodiscard]] const std::vector<std::shared_ptr<module>>& modules() const { return modules_; }
+
+private:
+    const culvert_host* host_;
+    std::vector<std::shared_ptr<module>> modules_; ///< In the order of their names.
+    std::vector<provision> provisions_;
 };
 
 } // namespace culvert::plugin

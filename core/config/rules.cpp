@@ -1,0 +1,168 @@
+#include "config/rules.hpp"
+
+#include "plugin/printable.hpp"
+#include "plugin/values.hpp"
+
+#include <culvert/abi/transport.h>
+
+#include <fmt/format.h>
+
+#include <unordered_map>
+#include <unordered_set>
+
+namespace culvert::config {
+namespace {
+
+bool gives(const plugin::provision& transport, std::string_view role) {
+    return std::ranges::count(transport.gives, role) > 0;
+}
+
+} // namespace
+
+void rules::check_server() {
+    check_allowed_ports();
+    require_layer("encryption", root_);
+
+    bool listens = false;
+    for (const plugin::provision* transport : plugins_->all(CULVERT_TRANSPORT_ID)) {
+        const std::string& key = transport->listens_if;
+        if (key.empty()) {
+            continue;
+        }
+        if (config_[key].boolean() || !config_[key].text().empty()) {
+            require_layers(*transport, true);
+            listens = true;
+        }
+        listens = listens || found_->has_error(root_[key]);
+    }
+    if (!listens) {
+        found_->error(root_, "no installed transport plugin is set to accept clients");
+    }
+}
+
+void rules::check_client(const std::vector<const nlohmann::json*>& security_keys) {
+    check_heartbeats();
+    require_layer("encryption", root_);
+
+    const value settings = config_["transport"];
+    const auto* transport = plugins_->find(CULVERT_TRANSPORT_ID, settings["protocol"].text());
+    if (transport == nullptr) {
+        return;
+    }
+    const value secure = settings["tls"]["enable"];
+    require_layers(*transport, secure.boolean());
+    if (secure.present() && !secure.boolean() && !gives(*transport, "security")) {
+        for (const nlohmann::json* keys : security_keys) {
+            warn_of_unused(value(plugin::as_value(keys)), root_);
+        }
+    }
+}
+
+std::vector<std::size_t> rules::check_proxies() {
+    const std::vector<value> start = config_["start"].elements();
+    std::unordered_set<std::string> started;
+    for (const value name : start) {
+        started.insert(name.text());
+    }
+
+    std::vector<std::size_t> running;
+    std::unordered_map<std::string, std::uint32_t> lines_by_name;
+    const std::vector<value> proxies = config_["proxies"].elements();
+    const location list = root_["proxies"];
+    for (std::size_t index = 0; index < proxies.size(); ++index) {
+        const value proxy = proxies[index];
+        const location at = list.element(index);
+        const std::string name = proxy["name"].text();
+        const auto [first, is_new] = lines_by_name.emplace(name, at["name"].line);
+        if (!is_new && !name.empty()) {
+            found_->error(at["name"],
+                          fmt::format("proxy name [{}] is duplicated; the first is on line {}",
+                                      plugin::printable(name), first->second));
+        }
+        if (!proxy["enabled"].boolean() || (!started.empty() && !started.contains(name))) {
+            continue;
+        }
+        running.push_back(index);
+        if (!proxy["localPort"].present() && !found_->has_error(at["localPort"])) {
+            found_->error(at["localPort"], "required; expected the port of the local service");
+        }
+        if (proxy["transport"]["useCompression"].boolean()) {
+            require_layer("compression", at["transport"]["useCompression"]);
+        }
+    }
+
+    for (std::size_t index = 0; index < start.size(); ++index) {
+        if (const std::string name = start[index].text(); !lines_by_name.contains(name)) {
+            found_->warning(root_["start"].element(index),
+                            fmt::format("no proxy is named \"{}\"", plugin::printable(name)));
+        }
+    }
+    return running;
+}
+
+void rules::check_allowed_ports() {
+    const std::vector<value> entries = config_["allowPorts"].elements();
+    const location list = root_["allowPorts"];
+    for (std::size_t index = 0; index < entries.size(); ++index) {
+        const value entry = entries[index];
+        const location at = list.element(index);
+        if (found_->has_error(at)) {
+            continue;
+        }
+        if (entry["single"].present() == entry["start"].present()) {
+            found_->error(at, "expected either single, or start and end");
+        } else if (entry["start"].integer() > entry["end"].integer()) {
+            found_->error(at["end"], "expected a port that is not below start");
+        }
+    }
+}
+
+void rules::check_heartbeats() {
+    constexpr std::int64_t timeout_without_mux = 90;
+    const value settings = config_["transport"];
+    const location at = root_["transport"];
+    const std::int64_t interval = settings["heartbeatInterval"].integer();
+
+    if (const value timeout = settings["heartbeatTimeout"]; timeout.present()) {
+        if (timeout.integer() > 0 && timeout.integer() < interval) {
+            found_->error(
+                at["heartbeatTimeout"],
+                fmt::format("expected at least heartbeatInterval, which is {}", interval));
+        }
+    } else if (!settings["tcpMux"].boolean() && interval > timeout_without_mux &&
+               !found_->has_error(at)) {
+        found_->error(at["heartbeatInterval"],
+                      fmt::format("expected at most heartbeatTimeout, which is {} without tcpMux",
+                                  timeout_without_mux));
+    }
+}
+
+void rules::warn_of_unused(value keys, const location& at) {
+    if (at.written == nullptr || at.written->is_zero()) {
+        return;
+    }
+    const value properties = keys["properties"];
+    if (!properties.present()) {
+        found_->warning(at, "has no effect, since transport.tls.enable is false");
+    }
+    for (const std::string& name : properties.keys()) {
+        warn_of_unused(properties[name], at[name]);
+    }
+}
+
+void rules::require_layers(const plugin::provision& transport, bool secure) {
+    if (secure && !gives(transport, "security")) {
+        require_layer("security", root_["transport"]["tls"]);
+    }
+    if (config_["transport"]["tcpMux"].boolean() && !gives(transport, "multiplexing")) {
+        require_layer("multiplexing", root_["transport"]["tcpMux"]);
+    }
+}
+
+void rules::require_layer(std::string_view role, const location& at) {
+    if (plugins_->find_layer(role) == nullptr && missing_roles_.insert(role).second) {
+        found_->error(at, fmt::format("needs a plugin for {}, and none is installed", role));
+    }
+}
+
+} // namespace culvert::config

@@ -1,0 +1,41 @@
+// The rules that span several keys, which a schema cannot state or cannot word well.
+//
+// They run on a checked config even if it has errors, so that one run reports everything. A value
+// that was refused reads as absent.
+#pragma once
+
+#include "config/problems.hpp"
+#include "plugin/catalog.hpp"
+
+#include <culvert/value.hpp>
+
+namespace culvert::config {
+
+class rules {
+public:
+    rules(value config, const node& written, const plugin::catalog& plugins, problems& found)
+        : config_(config), root_(written), plugins_(&plugins), found_(&found) {}
+
+    void check_server();
+
+    /// `security_keys` are the object schemas of the keys that the security layer reads.
+    void check_client(const std::vector<const nlohmann::json*>& security_keys);
+
+    /// The indexes of the proxies that are to run.
+    [[nodiscard]] std::vector<std::size_t> check_proxies();
+
+private:
+    void check_allowed_ports();
+    void check_heartbeats();
+    void warn_of_unused(value keys, const location& at);
+    void require_layers(const plugin::provision& transport, bool secure);
+    void require_layer(std::string_view role, const location& at);
+
+    value config_;
+    location root_;
+    const plugin::catalog* plugins_;
+    problems* found_;
+    std::set<std::string_view> missing_roles_;
+};
+
+} // namespace culvert::config

@@ -1,0 +1,117 @@
+#include "config/schema.hpp"
+
+#include "client_schema.hpp"
+#include "common_schema.hpp"
+#include "config/config.hpp"
+#include "plugin/key_set.hpp"
+#include "plugin/module.hpp"
+#include "proxy_schema.hpp"
+#include "server_schema.hpp"
+
+#include <culvert/abi/proxy.h>
+
+namespace culvert::config {
+namespace {
+
+using nlohmann::json;
+
+constexpr const char* core_owner = "Culvert itself";
+
+/// Calls `visit` for `key` and for all keys under it.
+template <class Visit>
+void for_each_key(json& key, const Visit& visit) {
+    if (key.contains("properties")) {
+        for (json& member : key["properties"]) {
+            for_each_key(member, visit);
+        }
+    }
+    for (const char* keyword : {"items", "additionalProperties"}) {
+        if (key.contains(keyword)) {
+            for_each_key(key[keyword], visit);
+        }
+    }
+    visit(key);
+}
+
+json with_plugin_names(json keys, const plugin::catalog& plugins) {
+    for_each_key(keys, [&](json& key) {
+        if (key.contains("x-names")) {
+            key["enum"] = json::array();
+            for (const auto* provided : plugins.all(key["x-names"].get<std::string>())) {
+                key["enum"].push_back(provided->name);
+            }
+        }
+    });
+    return keys;
+}
+
+json compose_root(culvert_side side, const plugin::catalog& plugins) {
+    const json own = json::parse(side == CULVERT_SERVER ? server_schema : client_schema);
+    plugin::key_set keys;
+    keys.add(json::parse(common_schema), core_owner);
+    keys.add(own, core_owner);
+    for (const auto& owner : plugins.modules()) {
+        for (const json* added : owner->keys(side)) {
+            keys.add(*added, owner->path());
+        }
+    }
+    json root = std::move(keys).take();
+    for (const char* keyword : {"$schema", "title", "description"}) {
+        root[keyword] = own[keyword];
+    }
+    return with_plugin_names(std::move(root), plugins);
+}
+
+/// The checker refuses unknown keys by itself, but an editor must be told to.
+json closed(json keys) {
+    for_each_key(keys, [](json& key) {
+        if (key.value("type", "") == "object") {
+            key.emplace("additionalProperties", false);
+        }
+    });
+    return keys;
+}
+
+/// With `if` and `then`, an editor reports the mistakes of one type; with `oneOf`, those of all.
+json proxy_for_editors(const schema& composed) {
+    json proxy = composed.any_proxy;
+    const json default_type = proxy["properties"]["type"]["default"];
+    for (const auto& [type, keys] : composed.proxy_types) {
+        json condition;
+        condition["properties"]["type"]["const"] = type;
+        if (default_type != type) {
+            condition["required"].push_back("type");
+        }
+        proxy["allOf"].push_back({{"if", condition}, {"then", closed(keys)}});
+    }
+    return proxy;
+}
+
+} // namespace
+
+schema::schema(culvert_side side, const plugin::catalog& plugins)
+    : root(compose_root(side, plugins)) {
+    plugin::key_set shared;
+    shared.add(with_plugin_names(json::parse(proxy_schema), plugins), core_owner);
+    for (const plugin::provision* type : plugins.all(CULVERT_PROXY_ID)) {
+        plugin::key_set keys = shared;
+        if (const json* own = type->owner->proxy_keys(type->name)) {
+            keys.add(*own, type->owner->path());
+        }
+        proxy_types.emplace(type->name, std::move(keys).take());
+    }
+    any_proxy = std::move(shared).take();
+}
+
+std::string composed_schema(culvert_side side, const plugin::catalog& plugins) {
+    const schema composed(side, plugins);
+    json whole = closed(composed.root);
+    for_each_key(whole, [&](json& key) {
+        if (schema::is_proxy(key)) {
+            key = proxy_for_editors(composed);
+        }
+    });
+    return whole.dump(2);
+}
+
+} // namespace culvert::config

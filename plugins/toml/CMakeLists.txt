@@ -1,0 +1,3 @@
+find_package(tomlplusplus 3.3 REQUIRED)
+
+bundled_plugin(SOURCES key_depth.cpp toml.cpp LIBRARIES tomlplusplus::tomlplusplus)
