@@ -54,6 +54,12 @@ std::string bounds(const json& key, const char* least, const char* most, std::st
     return key.contains(most) ? fmt::format(" of at most {}{}", key[most].dump(), unit) : "";
 }
 
+/// For an array or a free-form object.
+std::string contents(const json& key) {
+    const json inner = key.value("items", key.value("additionalProperties", json::object()));
+    return inner.contains("type") ? fmt::format(" of {}s", inner["type"].get<std::string>()) : "";
+}
+
 std::vector<std::string> choices(const json& key) {
     std::vector<std::string> all;
     for (const json& choice : key.value("enum", json::array())) {
@@ -93,7 +99,7 @@ std::string expectation(const json& key) {
     if (key.contains("enum")) {
         return fmt::format("one of {}", fmt::join(choices(key), ", "));
     }
-    return a_value_of(key["type"]) + bounds(key, "minimum", "maximum", "") +
+    return a_value_of(key["type"]) + contents(key) + bounds(key, "minimum", "maximum", "") +
            bounds(key, "minLength", "maxLength", " bytes") +
            bounds(key, "minItems", "maxItems", " elements") +
            (key.contains("pattern") ? " that matches " + key["pattern"].dump() : "");

@@ -1,3 +1,5 @@
-find_package(tomlplusplus 3.3 REQUIRED)
+# Only the headers: library.hpp changes how the parser is compiled.
+find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
 
-bundled_plugin(SOURCES key_depth.cpp toml.cpp LIBRARIES tomlplusplus::tomlplusplus)
+bundled_plugin(SOURCES key_depth.cpp toml.cpp)
+target_include_directories(plugin_toml SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <vector>
 
+#define TOML_HEADER_ONLY 1
 #define TOML_ENABLE_FORMATTERS 0
 #define TOML_MAX_NESTED_VALUES 32
 

@@ -49,10 +49,12 @@ std::string without_values(std::string_view message) {
         part == "inline table" || part == "root table" || part == "comment") {
         return std::string(cause.substr(0, cause.find(", saw ")));
     }
+    if (part == "unicode scalar sequence" ||
+        cause.find("escape sequence") != std::string_view::npos) {
+        return "unknown escape in a string; backslashes are plain between single quotes";
+    }
     if (part.ends_with("string")) {
-        return cause.find("escape") != std::string_view::npos && !cause.starts_with("unescaped")
-                   ? "unknown escape in a string; backslashes are plain between single quotes"
-                   : "a string is not closed, or has a control character";
+        return "a string is not closed, or has a control character";
     }
     if (cause.starts_with("exceeded maximum nested")) {
         return "nested too deeply";
