@@ -46,6 +46,9 @@ std::string without_values(std::string_view message) {
     if (message.starts_with("invalid literal")) {
         return "expected a key or a value; text needs double quotes";
     }
+    if (message == "unexpected '}'; expected string literal") {
+        return "a comma may not follow an object's last member";
+    }
     return std::string(message.substr(0, message.find("; last read")));
 }
 

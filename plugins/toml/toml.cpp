@@ -45,6 +45,9 @@ std::string without_values(std::string_view message) {
     const std::string_view part = message.substr(opening.size(), colon - opening.size());
     const std::string_view cause = message.substr(colon + 2);
 
+    if (cause.starts_with("expected space or tab")) {
+        return "a special blank, such as a no-break space, stands outside quotes";
+    }
     if (part == "key-value pair" || part == "key" || part == "table header" || part == "array" ||
         part == "inline table" || part == "root table" || part == "comment") {
         return std::string(cause.substr(0, cause.find(", saw ")));

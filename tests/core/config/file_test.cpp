@@ -47,6 +47,10 @@ TEST_F(config_file, gives_a_number_its_own_line) {
                 ElementsAre(StartsWith("2: start[0]"), StartsWith("5: start[1]")));
 }
 
+TEST_F(config_file, may_not_have_a_trailing_comma_in_json) {
+    EXPECT_THAT(error(R"({"user": "a",})"), HasSubstr("a comma may not follow"));
+}
+
 TEST_F(config_file, never_has_a_secret_quoted_by_a_syntax_error) {
     for (const char* text : {
              R"({"auth": {"token": "hunter2)",

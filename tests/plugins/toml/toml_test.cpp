@@ -61,7 +61,13 @@ TEST(toml, says_what_is_malformed) {
     EXPECT_THAT(problem_in("a = \"open\nb = 1"), HasSubstr("not closed"));
     EXPECT_THAT(problem_in(R"(a = "C:\certs")"), HasSubstr("single quotes"));
     EXPECT_THAT(problem_in(R"(a = "C:\Users")"), HasSubstr("single quotes"));
+    EXPECT_THAT(problem_in("a\u00A0= 1"), HasSubstr("no-break space"));
     EXPECT_THAT(problem_in("a = 2024-01-01"), HasSubstr("no key takes a date"));
+}
+
+TEST(toml, takes_no_accented_letter_for_a_blank) {
+    EXPECT_EQ(read("a = \"\"\"\\\n  été\"\"\"").root.find("a")->text(), "été");
+    EXPECT_THAT(problem_in("é = 1"), HasSubstr("expected keys"));
 }
 
 TEST(toml, refuses_deep_nesting_of_every_kind) {
