@@ -31,12 +31,12 @@ location location::element(std::size_t index) const {
 problems::problems(std::string_view file) : file_(plugin::printable_path(file)) {}
 
 void problems::error(const location& at, std::string_view message) {
-    errors_.push_back(describe(at, message));
+    errors_.emplace(at.line, describe(at, message));
     faulty_paths_.insert(at.path);
 }
 
 void problems::warning(const location& at, std::string_view message) {
-    warnings_.push_back(describe(at, message));
+    warnings_.emplace(at.line, describe(at, message));
 }
 
 bool problems::has_error(const location& at) const {
@@ -48,28 +48,27 @@ bool problems::has_error(const location& at) const {
 
 void problems::throw_errors() const {
     if (!errors_.empty()) {
-        throw failure(fmt::format("{}", fmt::join(by_line(errors_), file_.empty() ? "; " : "\n")));
+        throw failure(fmt::format("{}", fmt::join(texts(errors_), file_.empty() ? "; " : "\n")));
     }
 }
 
 std::vector<std::string> problems::warnings() const {
-    return by_line(warnings_);
+    return texts(warnings_);
 }
 
-problems::entry problems::describe(const location& at, std::string_view message) const {
+std::string problems::describe(const location& at, std::string_view message) const {
     std::string text = file_.empty() ? "" : fmt::format("{}:{}: ", file_, at.line);
     text.append(at.path).append(at.path.empty() ? "" : ": ").append(message);
-    return {at.line, std::move(text)};
+    return text;
 }
 
-std::vector<std::string> problems::by_line(std::vector<entry> entries) {
-    std::ranges::stable_sort(entries, {}, &entry::line);
-    std::vector<std::string> texts;
-    texts.reserve(entries.size());
-    for (entry& next : entries) {
-        texts.push_back(std::move(next.text));
+std::vector<std::string> problems::texts(const by_line& entries) {
+    std::vector<std::string> all;
+    all.reserve(entries.size());
+    for (const auto& [line, text] : entries) {
+        all.push_back(text);
     }
-    return texts;
+    return all;
 }
 
 } // namespace culvert::config

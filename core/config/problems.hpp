@@ -3,6 +3,7 @@
 
 #include "config/document.hpp"
 
+#include <map>
 #include <set>
 
 namespace culvert::config {
@@ -42,17 +43,14 @@ public:
     [[nodiscard]] std::vector<std::string> warnings() const;
 
 private:
-    struct entry {
-        std::uint32_t line;
-        std::string text;
-    };
+    using by_line = std::multimap<std::uint32_t, std::string>;
 
-    [[nodiscard]] entry describe(const location& at, std::string_view message) const;
-    [[nodiscard]] static std::vector<std::string> by_line(std::vector<entry> entries);
+    [[nodiscard]] std::string describe(const location& at, std::string_view message) const;
+    [[nodiscard]] static std::vector<std::string> texts(const by_line& entries);
 
     std::string file_;
-    std::vector<entry> errors_;
-    std::vector<entry> warnings_;
+    by_line errors_;
+    by_line warnings_;
     std::set<std::string> faulty_paths_;
 };
 
