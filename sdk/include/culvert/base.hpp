@@ -67,6 +67,17 @@ protected:
     ~pinned() = default;
 };
 
+/// Runs a function when the scope is left, or the task that it is in is cancelled.
+template <class Function>
+class on_exit : pinned {
+public:
+    explicit on_exit(Function function) : function_(std::move(function)) {}
+    ~on_exit() { function_(); }
+
+private:
+    Function function_;
+};
+
 struct handle_releaser {
     void operator()(culvert_handle* raw) const noexcept { raw->release(raw); }
 };

@@ -19,6 +19,13 @@ public:
         return value(values().member(raw_, culvert::text(key)));
     }
 
+    /// For a path such as "transport.tls.certFile".
+    [[nodiscard]] value at_path(std::string_view path) const noexcept {
+        const auto dot = path.find('.');
+        const auto first = (*this)[path.substr(0, dot)];
+        return dot == std::string_view::npos ? first : first.at_path(path.substr(dot + 1));
+    }
+
     [[nodiscard]] bool present() const noexcept { return raw_ != nullptr; }
     [[nodiscard]] std::string text() const { return std::string(view(values().text(raw_))); }
     [[nodiscard]] bool boolean() const noexcept { return values().integer(raw_) != 0; }

@@ -9,11 +9,10 @@
 
 /* A count of bytes when positive, else one of these. */
 typedef int64_t culvert_status;
-enum {
-    CULVERT_END = 0,     /* The peer has sent all that it meant to. */
-    CULVERT_AGAIN = -1,  /* No progress now; `on_ready` will come. */
-    CULVERT_FAILED = -2, /* The stream was cut. Final; CULVERT_FACT_FAILURE says why. */
-};
+#define CULVERT_END INT64_C(0)       /* The peer has sent all that it meant to. */
+#define CULVERT_AGAIN (-INT64_C(1))  /* No progress now; `on_ready` will come. */
+#define CULVERT_FAILED (-INT64_C(2)) /* The stream was cut. Final; CULVERT_FACT_FAILURE says why.  \
+                                      */
 
 /* Bits passed to `on_ready`. They are hints: the next call may still answer CULVERT_AGAIN. */
 enum {
@@ -38,7 +37,8 @@ enum {
     CULVERT_FACT_PEER_CERTIFICATE = 5, /* DER. */
     CULVERT_FACT_CHANNEL_BINDING = 6,  /* 32 bytes, as in RFC 9266. */
     CULVERT_FACT_PEER_TRUSTED = 7,     /* One byte, only if a certificate proves the peer. */
-    CULVERT_FACT_BYTES_RECEIVED = 8,   /* Carriers: a uint64_t that grows while the peer lives. */
+    CULVERT_FACT_REFUSED = 8,          /* One byte, only if a refused certificate cut it. */
+    CULVERT_FACT_BYTES_RECEIVED = 9,   /* Carriers: a uint64_t that grows while the peer lives. */
 };
 
 /* The ALPN name by which two Culverts recognise each other. */

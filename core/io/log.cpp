@@ -1,0 +1,76 @@
+#include "io/log.hpp"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/ansicolor_sink.h>
+#include <spdlog/sinks/daily_file_sink.h>
+
+namespace culvert::log {
+namespace {
+
+static_assert(CULVERT_TRACE == SPDLOG_LEVEL_TRACE && CULVERT_ERROR == SPDLOG_LEVEL_ERROR);
+
+spdlog::level::level_enum to_spdlog(culvert_level level) {
+    return static_cast<spdlog::level::level_enum>(std::min<culvert_level>(level, CULVERT_ERROR));
+}
+
+spdlog::sink_ptr make_sink(const options& chosen) {
+    if (chosen.to == "console") {
+        return std::make_shared<spdlog::sinks::ansicolor_stdout_sink_mt>(
+            chosen.colour ? spdlog::color_mode::automatic : spdlog::color_mode::never);
+    }
+    return std::make_shared<spdlog::sinks::daily_file_sink_mt>(chosen.to, 0, 0, false,
+                                                               chosen.max_days);
+}
+
+spdlog::logger make_logger(const options& chosen) {
+    spdlog::logger made("", make_sink(chosen));
+    made.set_pattern("%Y-%m-%d %H:%M:%S.%e [%^%L%$] %v");
+    made.set_level(spdlog::level::from_str(chosen.level));
+    made.flush_on(spdlog::level::trace);
+    return made;
+}
+
+spdlog::logger& logger() {
+    static auto instance = make_logger({.to = "console", .level = "info"});
+    return instance;
+}
+
+std::string escaped(std::string_view message) {
+    std::string safe;
+    unsigned char previous = 0;
+    for (const char character : message) {
+        const auto byte = static_cast<unsigned char>(character);
+        if (previous == 0xc2 && byte >= 0x80 && byte < 0xa0) { // UTF-8 for a C1 control.
+            safe.pop_back();
+            safe += fmt::format("\\u{:04x}", byte);
+        } else if (byte < ' ' || byte == 0x7f) {
+            safe += fmt::format("\\x{:02x}", byte);
+        } else {
+            safe += character;
+        }
+        previous = byte;
+    }
+    return safe;
+}
+
+} // namespace
+
+void configure(const options& chosen) {
+    logger() = make_logger(chosen);
+}
+
+void print_plain(std::string_view message) {
+    fmt::print("{}\n", escaped(message));
+}
+
+bool enabled(culvert_level level) noexcept {
+    return logger().should_log(to_spdlog(level));
+}
+
+void write(culvert_level level, std::string_view message) noexcept {
+    if (enabled(level)) {
+        logger().log(to_spdlog(level), escaped(message));
+    }
+}
+
+} // namespace culvert::log

@@ -1,0 +1,15 @@
+// Process signals, delivered on the current loop.
+#pragma once
+
+#include <culvert/base.hpp>
+
+#include <functional>
+#include <initializer_list>
+
+namespace culvert::io {
+
+/// Calls `on_signal` for each of these signals that arrives, until the handle is released.
+[[nodiscard]] handle catch_signals(std::initializer_list<int> numbers,
+                                   std::function<void(int)> on_signal);
+
+} // namespace culvert::io

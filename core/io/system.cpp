@@ -1,0 +1,97 @@
+#include "io/system.hpp"
+
+#include <culvert/base.hpp>
+
+#include <fmt/format.h>
+
+#include <netdb.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <system_error>
+
+namespace culvert::io {
+
+descriptor::~descriptor() {
+    if (number_ >= 0) {
+        ::close(number_);
+    }
+}
+
+socket_address::socket_address(const address& where) noexcept {
+    if (is_v4(where)) {
+        sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(where.port)};
+        std::memcpy(&v4.sin_addr, &where.ip[v4_prefix.size()], sizeof v4.sin_addr);
+        std::memcpy(&storage_, &v4, size_ = sizeof v4);
+    } else {
+        storage_.sin6_family = AF_INET6;
+        storage_.sin6_port = htons(where.port);
+        std::memcpy(&storage_.sin6_addr, where.ip, sizeof where.ip);
+    }
+}
+
+socket_address::socket_address(const sockaddr* raw, socklen_t size) noexcept
+    : size_(std::min<socklen_t>(size, sizeof storage_)) {
+    std::memcpy(&storage_, raw, size_);
+}
+
+address socket_address::portable() const noexcept {
+    address where{.ip = {}, .port = ntohs(storage_.sin6_port)};
+    if (family() == AF_INET) {
+        sockaddr_in v4{};
+        std::memcpy(&v4, &storage_, sizeof v4);
+        std::ranges::copy(v4_prefix, std::begin(where.ip));
+        std::memcpy(&where.ip[v4_prefix.size()], &v4.sin_addr, sizeof v4.sin_addr);
+    } else {
+        std::memcpy(where.ip, &storage_.sin6_addr, sizeof where.ip);
+    }
+    return where;
+}
+
+resolution resolve(const std::string& host, std::uint16_t port) {
+    const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+    addrinfo* first = nullptr;
+    if (const int code =
+            ::getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &first)) {
+        const auto reason = code == EAI_SYSTEM ? error_text() : ::gai_strerror(code);
+        return {.failure = fmt::format("lookup {}: {}", host, reason)};
+    }
+    resolution found;
+    for (const auto* next = first; next != nullptr; next = next->ai_next) {
+        found.addresses.emplace_back(next->ai_addr, next->ai_addrlen);
+    }
+    ::freeaddrinfo(first);
+    return found;
+}
+
+std::string error_text(int code) {
+    auto message = std::generic_category().message(code);
+    message.front() = static_cast<char>(std::tolower(message.front()));
+    return message;
+}
+
+std::string random_hex(std::size_t bytes) {
+    std::vector<unsigned char> random(bytes);
+    if (::getentropy(random.data(), random.size()) != 0) {
+        throw failure("no randomness: " + error_text());
+    }
+    return fmt::format("{:02x}", fmt::join(random, ""));
+}
+
+unsigned available_cores() noexcept {
+    cpu_set_t allowed{};
+    return ::sched_getaffinity(0, sizeof allowed, &allowed) == 0
+               ? static_cast<unsigned>(CPU_COUNT(&allowed))
+               : 1;
+}
+
+void raise_descriptor_limit() noexcept {
+    if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        ::setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+} // namespace culvert::io

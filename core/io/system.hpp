@@ -1,0 +1,78 @@
+// Thin wrappers over the operating system: descriptors, socket addresses, errors, randomness.
+#pragma once
+
+#include <culvert/address.hpp>
+
+#include <sys/socket.h>
+
+#include <cerrno>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace culvert::io {
+
+/// Owns a file descriptor.
+class descriptor {
+public:
+    descriptor() = default;
+    explicit descriptor(int number) noexcept : number_(number) {}
+    descriptor(const descriptor&) = delete;
+    descriptor(descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+    descriptor& operator=(const descriptor&) = delete;
+    descriptor& operator=(descriptor&& other) noexcept {
+        std::swap(number_, other.number_);
+        return *this;
+    }
+    ~descriptor();
+
+    explicit operator bool() const noexcept { return number_ >= 0; }
+    [[nodiscard]] int get() const noexcept { return number_; }
+
+private:
+    int number_ = -1;
+};
+
+/// An address in the form that system calls take and fill.
+class socket_address {
+public:
+    socket_address() = default;
+    explicit socket_address(const address& where) noexcept;
+    socket_address(const sockaddr* raw, socklen_t size) noexcept;
+
+    [[nodiscard]] sockaddr* data() noexcept { return reinterpret_cast<sockaddr*>(&storage_); }
+    [[nodiscard]] socklen_t& size() noexcept { return size_; }
+    [[nodiscard]] int family() const noexcept { return storage_.sin6_family; }
+    [[nodiscard]] address portable() const noexcept;
+
+private:
+    sockaddr_in6 storage_{};
+    socklen_t size_ = sizeof storage_;
+};
+
+struct resolution {
+    std::vector<socket_address> addresses;
+    std::string failure;
+};
+
+/// Asks the system's resolver, and blocks.
+[[nodiscard]] resolution resolve(const std::string& host, std::uint16_t port);
+
+template <class T>
+void set_option(int socket, int level, int name, const T& value) noexcept {
+    ::setsockopt(socket, level, name, &value, sizeof value);
+}
+
+/// Such as "connection refused".
+[[nodiscard]] std::string error_text(int code = errno);
+
+/// Unpredictable bytes, in lower-case hex.
+[[nodiscard]] std::string random_hex(std::size_t bytes);
+
+/// The cores that this process may run on.
+[[nodiscard]] unsigned available_cores() noexcept;
+
+/// Lifts the soft limit on descriptors to the hard one.
+void raise_descriptor_limit() noexcept;
+
+} // namespace culvert::io

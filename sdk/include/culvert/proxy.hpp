@@ -1,0 +1,107 @@
+// Providing a proxy type. Its two halves are classes, whose constructors may throw to refuse:
+//
+//     Entry(entry host, value proxy, value config);     on the server, while the proxy is open
+//     Service(service host, value proxy);               on the client; optional
+//     void Service::serve(stream work, const endpoints& user);    from any loop
+#pragma once
+
+#include <culvert/abi/proxy.h>
+#include <culvert/plugin.hpp>
+#include <culvert/receiver.hpp>
+#include <culvert/value.hpp>
+
+namespace culvert {
+
+using endpoints = culvert_endpoints;
+
+inline const culvert_proxy_host& proxy_host() noexcept {
+    return host_table<culvert_proxy_host>(CULVERT_PROXY_HOST_ID);
+}
+
+/// A leased public port.
+struct public_port {
+    handle lease;
+    std::uint16_t number = 0;
+};
+
+/// The server's side of one proxy. abi/proxy.h describes each call.
+class entry {
+public:
+    explicit entry(culvert_entry* raw) noexcept : raw_(raw) {}
+
+    /// Throws `failure`.
+    [[nodiscard]] public_port listen(std::uint16_t port, stream_handler on_user) const {
+        auto lease =
+            receive_streams(std::move(on_user), [&](culvert_on_stream deliver, void* context) {
+                return checked(proxy_host().listen, raw_, &port, deliver, context);
+            });
+        return {std::move(lease), port};
+    }
+
+    void announce(std::string_view where) const noexcept {
+        proxy_host().announce(raw_, text(where));
+    }
+
+    void forward(stream user) const noexcept { proxy_host().forward_user(raw_, user.release()); }
+
+    [[nodiscard]] handle request_work(const endpoints& user, outcome_handler on_work) const {
+        return receive_streams(std::move(on_work), [&](culvert_on_outcome deliver, void* context) {
+            return proxy_host().request_work(raw_, &user, deliver, context);
+        });
+    }
+
+private:
+    culvert_entry* raw_;
+};
+
+/// The client's side of one proxy.
+class service {
+public:
+    explicit service(culvert_service* raw) noexcept : raw_(raw) {}
+
+    void forward(stream work, const endpoints& user) const noexcept {
+        proxy_host().forward_work(raw_, work.release(), &user);
+    }
+
+private:
+    culvert_service* raw_;
+};
+
+/// The usual client half: every work connection goes to the local service as it is.
+class plain_service {
+public:
+    plain_service(service host, value /*proxy*/) noexcept : host_(host) {}
+
+    void serve(stream work, const endpoints& user) const noexcept {
+        host_.forward(std::move(work), user);
+    }
+
+private:
+    service host_;
+};
+
+template <class Entry, class Service = plain_service>
+provision proxy_type(std::string_view name) noexcept {
+    static constexpr culvert_proxy table{
+        .size = sizeof(culvert_proxy),
+        .open_entry =
+            [](culvert_entry* host, const culvert_value* proxy, const culvert_value* config,
+               culvert_error* error) noexcept {
+                return guarded(error, [&] {
+                    return box<Entry>(entry(host), value(proxy), value(config)).release();
+                });
+            },
+        .open_service =
+            [](culvert_service* host, const culvert_value* proxy, culvert_error* error) noexcept {
+                return guarded(error,
+                               [&] { return box<Service>(service(host), value(proxy)).release(); });
+            },
+        .serve =
+            [](culvert_handle* half, culvert_stream* work, const endpoints* user) noexcept {
+                unbox<Service>(half).serve(stream(work), *user);
+            },
+    };
+    return {CULVERT_PROXY_ID, name, &table};
+}
+
+} // namespace culvert

@@ -1,0 +1,37 @@
+// Providing a transport. `Transport` has two static functions, which may throw:
+//
+//     handle listen(value config, stream_handler on_accept);
+//     handle dial(value config, outcome_handler on_dialed);
+#pragma once
+
+#include <culvert/abi/transport.h>
+#include <culvert/plugin.hpp>
+#include <culvert/receiver.hpp>
+#include <culvert/value.hpp>
+
+namespace culvert {
+
+template <class Transport>
+provision transport_type(std::string_view name) noexcept {
+    static constexpr culvert_transport table{
+        .size = sizeof(culvert_transport),
+        .listen =
+            [](const culvert_value* config, culvert_on_stream on_accept, void* context,
+               culvert_error* error) noexcept {
+                return guarded(error, [&] {
+                    return Transport::listen(value(config), as_handler(on_accept, context))
+                        .release();
+                });
+            },
+        .dial =
+            [](const culvert_value* config, culvert_on_outcome on_dialed, void* context,
+               culvert_error* error) noexcept {
+                return guarded(error, [&] {
+                    return Transport::dial(value(config), as_handler(on_dialed, context)).release();
+                });
+            },
+    };
+    return {CULVERT_TRANSPORT_ID, name, &table};
+}
+
+} // namespace culvert
