@@ -21,3 +21,7 @@ core_library(
   LIBRARIES Boost::headers fmt::fmt nlohmann_json::nlohmann_json valijson ${CMAKE_DL_LIBS})
 target_compile_definitions(culvert_plugin PRIVATE BOOST_DLL_USE_STD_FS)
 embed_schemas(culvert_plugin manifest)
+
+# Apart from the catalog, so that what only reads configs need not link the loops.
+add_library(culvert_host STATIC host.cpp)
+target_link_libraries(culvert_host PUBLIC culvert_io culvert_plugin PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,115 @@
+#include "plugin/host.hpp"
+
+#include "io/await.hpp"
+#include "io/block_pool.hpp"
+#include "io/dial.hpp"
+#include "io/listener.hpp"
+#include "io/log.hpp"
+#include "plugin/values.hpp"
+
+#include <culvert/abi/loop.h>
+
+namespace culvert {
+namespace {
+
+constexpr culvert_log log_table{
+    .size = sizeof(culvert_log),
+    .write = [](culvert_level level,
+                culvert_text message) noexcept { log::write(level, view(message)); },
+};
+
+constexpr culvert_loop loop_table{
+    .size = sizeof(culvert_loop),
+    .make_timer =
+        [](culvert_callback on_expiry, void* context) noexcept {
+            return box<io::timer>(callback<>{on_expiry, context}).release();
+        },
+    .start_timer =
+        [](culvert_handle* raw, std::uint64_t delay_us) noexcept {
+            auto& timer = unbox<io::timer>(raw);
+            delay_us == 0 ? timer.defer() : timer.start(std::chrono::microseconds(delay_us));
+        },
+    .offload =
+        [](culvert_callback work, culvert_callback done, void* context) noexcept {
+            io::loop::current().offload(callback<>{work, context}, callback<>{done, context});
+        },
+    .borrow = io::borrow_block,
+    .give_back = io::give_back_block,
+};
+
+tcp_options from_raw(const culvert_tcp_options& raw) {
+    return {.host = std::string(view(raw.host)),
+            .port = raw.port,
+            .timeout = std::chrono::milliseconds(raw.timeout_ms),
+            .keepalive = std::chrono::seconds(raw.keepalive_s),
+            .unsent_limit = raw.unsent_limit};
+}
+
+constexpr culvert_net net_table{
+    .size = sizeof(culvert_net),
+    .listen =
+        [](const culvert_tcp_options* options, culvert_on_stream on_accept, void* context,
+           culvert_error* error) noexcept {
+            return guarded(error, [&] {
+                return box<io::listener>(from_raw(*options), as_handler(on_accept, context))
+                    .release();
+            });
+        },
+    .dial =
+        [](const culvert_tcp_options* options, culvert_on_outcome on_dialed,
+           void* context) noexcept {
+            return io::report_outcome(io::dial(from_raw(*options)), as_handler(on_dialed, context))
+                .release();
+        },
+};
+
+constexpr culvert_proxy_host proxy_table{
+    .size = sizeof(culvert_proxy_host),
+    .listen =
+        [](culvert_entry* entry, std::uint16_t* port, culvert_on_stream on_user, void* context,
+           culvert_error* error) noexcept {
+            return guarded(error, [&] {
+                auto leased = entry->listen(*port, as_handler(on_user, context));
+                *port = leased.number;
+                return leased.lease.release();
+            });
+        },
+    .announce = [](culvert_entry* entry,
+                   culvert_text address) noexcept { entry->announce(view(address)); },
+    .forward_user = [](culvert_entry* entry,
+                       culvert_stream* user) noexcept { entry->forward_user(stream(user)); },
+    .request_work =
+        [](culvert_entry* entry, const endpoints* user, culvert_on_outcome on_work,
+           void* context) noexcept {
+            return entry->request_work(*user, as_handler(on_work, context)).release();
+        },
+    .forward_work =
+        [](culvert_service* service, culvert_stream* work, const endpoints* user) noexcept {
+            service->forward_work(stream(work), *user);
+        },
+};
+
+const void* find_table(const char* interface_id) noexcept {
+    const std::initializer_list<std::pair<std::string_view, const void*>> tables{
+        {CULVERT_LOG_ID, &log_table},
+        {CULVERT_LOOP_ID, &loop_table},
+        {CULVERT_NET_ID, &net_table},
+        {CULVERT_PROXY_HOST_ID, &proxy_table},
+        {CULVERT_VALUES_ID, &plugin::values_table()},
+    };
+    for (const auto& [id, table] : tables) {
+        if (id == interface_id) {
+            return table;
+        }
+    }
+    return nullptr;
+}
+
+} // namespace
+
+const culvert_host& host() noexcept {
+    static constexpr culvert_host table{sizeof(culvert_host), find_table};
+    return table;
+}
+
+} // namespace culvert

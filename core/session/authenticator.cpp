@@ -1,0 +1,53 @@
+#include "session/authenticator.hpp"
+
+namespace culvert::session {
+
+authenticator::authenticator(culvert_side side, const config::configuration& config)
+    : table_(&config.plugins()
+                  .find(CULVERT_AUTH_ID, config.root()["auth"]["method"].text())
+                  ->table<culvert_auth>()),
+      instance_(checked(table_->create, side, config.root().raw())) {
+    for (const auto scope : config.root()["auth"]["additionalScopes"].elements()) {
+        covers_heartbeats_ = covers_heartbeats_ || scope.text() == "HeartBeats";
+        covers_work_ = covers_work_ || scope.text() == "NewWorkConns";
+    }
+}
+
+io::task<verdict> authenticator::sign(const claim& what) const {
+    auto answer = co_await ask(table_->sign, what);
+    if (!answer.refusal.empty()) {
+        throw failure(answer.refusal);
+    }
+    co_return answer;
+}
+
+io::task<verdict> authenticator::check(const claim& what) const {
+    auto answer = co_await ask(table_->check, what);
+    if (!answer.refusal.empty()) {
+        throw refused(answer.refusal);
+    }
+    co_return answer;
+}
+
+io::task<verdict> authenticator::ask(decltype(culvert_auth::sign) question,
+                                     const claim& what) const {
+    const culvert_claim lent{sizeof lent,    what.purpose,       text(what.user),
+                             what.timestamp, text(what.binding), text(what.credential)};
+    const auto on_verdict = [](void* context, const culvert_verdict* given) noexcept {
+        static_cast<io::slot<verdict>*>(context)->fill({
+            .refusal = std::string(view(given->refusal)),
+            .credential = std::string(view(given->credential)),
+            .identity = std::string(view(given->identity)),
+            .secret = std::string(view(given->secret)),
+        });
+    };
+    io::slot<verdict> answer;
+    const handle asking(question(instance_.get(), &lent, on_verdict, &answer));
+    co_return co_await answer.take();
+}
+
+std::int64_t unix_time() noexcept {
+    return std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
+}
+
+} // namespace culvert::session

@@ -1,0 +1,52 @@
+// The configured auth method, as tasks see it.
+#pragma once
+
+#include "config/config.hpp"
+#include "io/task.hpp"
+
+#include <culvert/auth.hpp>
+
+namespace culvert::session {
+
+/// Credentials or a certificate were turned down, at either end. Trying again will not help.
+class refused : public failure {
+public:
+    using failure::failure;
+};
+
+/// Any loop may use it.
+class authenticator {
+public:
+    /// Throws `failure`.
+    authenticator(culvert_side side, const config::configuration& config);
+
+    [[nodiscard]] bool is_anonymous() const noexcept { return has(CULVERT_AUTH_ANONYMOUS); }
+    [[nodiscard]] bool can_prove() const noexcept { return has(CULVERT_AUTH_PROVES); }
+
+    /// Whether `auth.additionalScopes` asks for credentials beyond the login.
+    [[nodiscard]] bool covers_heartbeats() const noexcept { return covers_heartbeats_; }
+    [[nodiscard]] bool covers_work() const noexcept { return covers_work_; }
+
+    /// Throws `failure`.
+    io::task<verdict> sign(const claim& what) const;
+
+    /// Throws `refused`.
+    io::task<verdict> check(const claim& what) const;
+
+private:
+    [[nodiscard]] bool has(std::uint32_t trait) const noexcept {
+        return (table_->traits(instance_.get()) & trait) != 0;
+    }
+
+    io::task<verdict> ask(decltype(culvert_auth::sign) question, const claim& what) const;
+
+    const culvert_auth* table_;
+    handle instance_;
+    bool covers_heartbeats_ = false;
+    bool covers_work_ = false;
+};
+
+/// The timestamp for a claim that is made now.
+[[nodiscard]] std::int64_t unix_time() noexcept;
+
+} // namespace culvert::session

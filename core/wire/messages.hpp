@@ -1,0 +1,147 @@
+// The control messages, and their JSON bodies. Members are named as frp's fields are; what starts
+// with `culvert_` on the wire is ours, and frp ignores it.
+#pragma once
+
+#include <culvert/base.hpp>
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace culvert::wire {
+
+/// The frp release whose protocol this is. Peers judge us by it.
+inline constexpr std::string_view protocol_version = "0.70.0";
+
+/// Extensions are offered in Login and confirmed in LoginResp, by name.
+namespace extension {
+/// The end of one direction of a work connection leaves the other open.
+inline constexpr std::string_view half_close = "half-close";
+/// The server opens work connections on the carrier itself, so that there is no pool.
+inline constexpr std::string_view server_streams = "server-streams";
+/// The client answers a Ping from the server.
+inline constexpr std::string_view server_ping = "server-ping";
+/// A work connection that comes on its own shows the key given in LoginResp.
+inline constexpr std::string_view work_key = "work-key";
+} // namespace extension
+
+struct login {
+    static constexpr char type = 'o';
+    std::string version;
+    std::string hostname;
+    std::string os;
+    std::string arch;
+    std::string user;
+    std::string privilege_key;
+    std::int64_t timestamp = 0;
+    std::string run_id;
+    std::string client_id;
+    std::map<std::string, std::string> metas;
+    std::int64_t pool_count = 0;
+    std::vector<std::string> extensions;
+};
+
+struct login_resp {
+    static constexpr char type = '1';
+    std::string version;
+    std::string run_id;
+    std::string error;
+    bool try_again = false; ///< The error is not about the credentials, and may pass.
+    std::vector<std::string> extensions;
+    std::string work_key;
+};
+
+/// Its fields depend on the proxy's type, so the schemas write and read `body`.
+struct new_proxy {
+    static constexpr char type = 'p';
+    std::string proxy_name;
+    std::string proxy_type;
+    std::string body;
+};
+
+struct new_proxy_resp {
+    static constexpr char type = '2';
+    std::string proxy_name;
+    std::string remote_addr;
+    std::string error;
+};
+
+struct close_proxy {
+    static constexpr char type = 'c';
+    std::string proxy_name;
+};
+
+struct new_work_conn {
+    static constexpr char type = 'w';
+    std::string run_id;
+    std::string privilege_key;
+    std::int64_t timestamp = 0;
+    std::string work_key;
+};
+
+struct req_work_conn {
+    static constexpr char type = 'r';
+};
+
+struct start_work_conn {
+    static constexpr char type = 's';
+    std::string proxy_name;
+    std::string src_addr;
+    std::string dst_addr;
+    std::uint16_t src_port = 0;
+    std::uint16_t dst_port = 0;
+    std::string error;
+};
+
+struct ping {
+    static constexpr char type = 'h';
+    std::string privilege_key;
+    std::int64_t timestamp = 0;
+};
+
+struct pong {
+    static constexpr char type = '4';
+    std::string error;
+};
+
+/// Comes before Login, and only where ALPN has shown that the server is a Culvert.
+struct proof {
+    static constexpr char type = 'P';
+    std::string user;
+    std::string credential;
+};
+
+struct proof_resp {
+    static constexpr char type = 'Q';
+    std::string credential;
+    std::string error;
+};
+
+/// One of frp's messages for visitors, datagrams or hole punching, which the core does not read.
+struct foreign {
+    char type = 0;
+    std::string body;
+};
+
+using message =
+    std::variant<foreign, login, login_resp, new_proxy, new_proxy_resp, close_proxy, new_work_conn,
+                 req_work_conn, start_work_conn, ping, pong, proof, proof_resp>;
+
+/// The peer broke the protocol.
+class malformed : public failure {
+public:
+    using failure::failure;
+};
+
+[[nodiscard]] char type_of(const message& given);
+[[nodiscard]] bool is_known_type(char type) noexcept;
+
+[[nodiscard]] std::string encode_body(const message& given);
+
+/// As in frp, names ignore case, null is absent, and unknown fields are skipped. Throws
+/// `malformed`, which never quotes the body.
+[[nodiscard]] message decode_body(char type, std::string_view body);
+
+} // namespace culvert::wire
