@@ -1,0 +1,128 @@
+#include "certificates.hpp"
+
+#include <openssl/x509v3.h>
+
+namespace culvert::tls {
+namespace {
+
+using openssl::owned;
+using openssl::require;
+
+using owned_check = owned<X509_STORE_CTX, X509_STORE_CTX_free>;
+
+constexpr long day = 24L * 60 * 60;
+constexpr long generated_lifetime = 3650 * day;
+
+void free_certificates(STACK_OF(X509) * certificates) noexcept {
+    sk_X509_pop_free(certificates, X509_free);
+}
+
+/// Whether `issuer` is a CA that signed `leaf`, and is itself trusted for it.
+bool vouches_for(X509* issuer, X509* leaf, X509_STORE_CTX* outer) noexcept {
+    if (X509_check_ca(issuer) == 0 || X509_verify(leaf, X509_get0_pubkey(issuer)) != 1) {
+        return false;
+    }
+    const owned_check check(X509_STORE_CTX_new());
+    if (!check || X509_STORE_CTX_init(check.get(), X509_STORE_CTX_get0_store(outer), issuer,
+                                      X509_STORE_CTX_get0_untrusted(outer)) != 1) {
+        return false;
+    }
+    X509_STORE_CTX_set_flags(check.get(), X509_V_FLAG_PARTIAL_CHAIN);
+    if (X509_verify_cert(check.get()) != 1) {
+        return false;
+    }
+    auto* chain = X509_STORE_CTX_get0_chain(check.get());
+    for (int index = 0; index < sk_X509_num(chain); ++index) {
+        const owned<NAME_CONSTRAINTS, NAME_CONSTRAINTS_free> limits(static_cast<NAME_CONSTRAINTS*>(
+            X509_get_ext_d2i(sk_X509_value(chain, index), NID_name_constraints, nullptr, nullptr)));
+        if (limits && NAME_CONSTRAINTS_check(leaf, limits.get()) != X509_V_OK) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool any_vouches_for(STACK_OF(X509) * issuers, X509* leaf, X509_STORE_CTX* check) noexcept {
+    for (int index = 0; index < sk_X509_num(issuers); ++index) {
+        if (vouches_for(sk_X509_value(issuers, index), leaf, check)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+} // namespace
+
+void use_generated_certificate(SSL_CTX* context) {
+    constexpr auto doing = "generate a certificate";
+    const owned<EVP_PKEY, EVP_PKEY_free> key(require(EVP_EC_gen("P-256"), doing));
+    const owned<X509, X509_free> owner(require(X509_new(), doing));
+    auto* certificate = owner.get();
+    auto* name = X509_get_subject_name(certificate);
+    require(X509_set_version(certificate, X509_VERSION_3), doing);
+    require(ASN1_INTEGER_set(X509_get_serialNumber(certificate), 1), doing);
+    require(X509_NAME_add_entry_by_NID(name, NID_commonName, MBSTRING_ASC,
+                                       openssl::bytes("localhost"), -1, -1, 0),
+            doing);
+    require(X509_set_issuer_name(certificate, name), doing);
+    require(X509_gmtime_adj(X509_getm_notBefore(certificate), -day), doing);
+    require(X509_gmtime_adj(X509_getm_notAfter(certificate), generated_lifetime), doing);
+    require(X509_set_pubkey(certificate, key.get()), doing);
+    require(X509_sign(certificate, key.get(), EVP_sha256()), doing);
+    require(SSL_CTX_use_cert_and_key(context, certificate, key.get(), nullptr, 1), doing);
+}
+
+std::string fingerprint_of(const X509* certificate) {
+    std::string digest(SHA256_DIGEST_LENGTH, '\0');
+    const bool made =
+        X509_digest(certificate, EVP_sha256(), openssl::writable(digest), nullptr) == 1;
+    return made ? openssl::hex(digest) : std::string();
+}
+
+std::string normalised_fingerprint(std::string_view written) {
+    constexpr std::size_t digits = std::size_t{2} * SHA256_DIGEST_LENGTH;
+    std::string plain;
+    for (const char character : written) {
+        if (character != ':') {
+            plain += static_cast<char>(std::tolower(static_cast<unsigned char>(character)));
+        }
+    }
+    return plain.substr(plain.size() - std::min(plain.size(), digits));
+}
+
+int accept_namesake_of_ca(int verified, X509_STORE_CTX* check) noexcept {
+    if (verified == 1 ||
+        X509_STORE_CTX_get_error(check) != X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT) {
+        return verified;
+    }
+    auto* leaf = X509_STORE_CTX_get0_cert(check);
+    ERR_set_mark();
+    const owned<STACK_OF(X509), free_certificates> trusted(
+        X509_STORE_CTX_get1_certs(check, X509_get_issuer_name(leaf)));
+    const bool vouched = any_vouches_for(trusted.get(), leaf, check) ||
+                         any_vouches_for(X509_STORE_CTX_get0_untrusted(check), leaf, check);
+    ERR_pop_to_mark();
+    if (vouched) {
+        // OpenSSL goes on to check the name, the purpose and the dates.
+        X509_STORE_CTX_set_error(check, X509_V_OK);
+    }
+    return vouched ? 1 : 0;
+}
+
+bool system_trusts_server(SSL* connection) noexcept {
+    auto* leaf = SSL_get0_peer_certificate(connection);
+    const owned<X509_STORE, X509_STORE_free> store(X509_STORE_new());
+    const owned_check check(X509_STORE_CTX_new());
+    const bool trusted =
+        leaf != nullptr && store && check && X509_STORE_set_default_paths(store.get()) == 1 &&
+        X509_STORE_CTX_init(check.get(), store.get(), leaf, SSL_get_peer_cert_chain(connection)) ==
+            1 &&
+        X509_STORE_CTX_set_default(check.get(), "ssl_server") == 1 &&
+        X509_VERIFY_PARAM_set1(X509_STORE_CTX_get0_param(check.get()),
+                               SSL_get0_param(connection)) == 1 &&
+        X509_verify_cert(check.get()) == 1;
+    ERR_clear_error();
+    return trusted;
+}
+
+} // namespace culvert::tls

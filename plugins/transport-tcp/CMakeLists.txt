@@ -1,0 +1,1 @@
+bundled_plugin(SOURCES transport_tcp.cpp)
