@@ -1,0 +1,24 @@
+// The command line. Started through a link named frps or frpc, the program is that command.
+#pragma once
+
+#include <culvert/abi/base.h>
+
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace culvert::cli {
+
+struct invocation {
+    enum class action : std::uint8_t { run, verify, print_schema };
+
+    action what = action::run;
+    culvert_side side = CULVERT_SERVER;
+    std::string config_path;
+    bool strict = true;
+};
+
+/// What to do or, after help, the version or a complaint has been printed, the exit status.
+[[nodiscard]] std::variant<invocation, int> parse_arguments(std::vector<std::string> words);
+
+} // namespace culvert::cli

@@ -1,0 +1,82 @@
+#include "client/local_service.hpp"
+
+#include "io/await.hpp"
+#include "io/dial.hpp"
+#include "io/log.hpp"
+#include "wire/framing.hpp"
+#include "wire/proxy_header.hpp"
+
+namespace culvert::client {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Finds a local service whose machine has vanished.
+constexpr auto local_keepalive = 60s;
+
+tcp_options local_options(value definition) {
+    tcp_options options{.host = definition["localIP"].text(),
+                        .port = definition["localPort"].integer<std::uint16_t>()};
+    const auto literal = parse_ip(options.host, options.port);
+    options.keepalive = literal && is_loopback(*literal) ? 0s : local_keepalive;
+    return options;
+}
+
+endpoints endpoints_in(const wire::start_work_conn& start) {
+    const auto destination = start.dst_addr.empty() ? "127.0.0.1" : start.dst_addr;
+    return {.source = parse_ip(start.src_addr, start.src_port).value_or(address{}),
+            .destination = parse_ip(destination, start.dst_port).value_or(address{})};
+}
+
+} // namespace
+
+local_service::local_service(const std::shared_ptr<const session::setup>& tools, value definition)
+    : name_(definition["name"].text()), path_(CULVERT_CLIENT, tools, definition, "[" + name_ + "]"),
+      local_(local_options(definition)),
+      type_(&tools->configuration()
+                 .plugins()
+                 .find(CULVERT_PROXY_ID, definition["type"].text())
+                 ->table<culvert_proxy>()) {
+    const auto user = tools->config()["user"].text();
+    request_.proxy_name = user.empty() ? name_ : user + "." + name_;
+    request_.body = tools->configuration().proxy_to_wire(definition, request_.proxy_name);
+    if (const auto version = definition["transport"]["proxyProtocolVersion"].text();
+        !version.empty()) {
+        proxy_header_ = version == "v1" ? wire::proxy_header_v1 : wire::proxy_header_v2;
+    }
+    try {
+        std::ignore = wire::encode(request_);
+        half_.reset(checked(type_->open_service, this, definition.raw()));
+    } catch (const failure& cause) {
+        throw failure(fmt::format("proxy {}: {}", name_, cause.what()));
+    }
+}
+
+local_service::~local_service() = default;
+
+void local_service::serve(stream work, const wire::start_work_conn& start,
+                          const session::terms& terms) {
+    end_of_work_ = terms.end_of_work();
+    const auto user = endpoints_in(start);
+    type_->serve(half_.get(), path_.open(std::move(work), terms.secret).release(), &user);
+}
+
+void local_service::forward_work(stream work, const endpoints& user) {
+    io::loop::current().tasks().spawn(connect_and_relay(shared_from_this(), std::move(work), user));
+}
+
+io::task<> local_service::connect_and_relay(std::shared_ptr<const local_service> self, stream work,
+                                            endpoints user) {
+    try {
+        auto local = co_await io::dial(self->local_);
+        if (self->proxy_header_ != nullptr) {
+            const auto header = self->proxy_header_(user.source, user.destination);
+            co_await io::write_all(local, header);
+        }
+        io::relay(std::move(local), std::move(work), self->end_of_work_, self->path_.counters());
+    } catch (const failure& cause) {
+        log::warn("{} local service refused: {}", self->path_.label(), cause.what());
+    }
+}
+
+} // namespace culvert::client

@@ -1,0 +1,52 @@
+// One configured proxy on the client: its plugin's client half, and the way to its local service.
+//
+// This is where a user's connection ends up: `serve` gives the work connection to the plugin,
+// which calls `forward_work`, which dials the local service and hands both to a relay.
+#pragma once
+
+#include "plugin/host.hpp"
+#include "session/proxy_path.hpp"
+#include "session/terms.hpp"
+
+#include <culvert/net.hpp>
+
+namespace culvert::client {
+
+/// Any loop may use it. It lasts across sessions.
+class local_service final : public culvert_service,
+                            public std::enable_shared_from_this<local_service> {
+public:
+    /// Throws `failure`.
+    local_service(const std::shared_ptr<const session::setup>& tools, value definition);
+    ~local_service();
+
+    /// The name in the config, and the one on the server, which starts with the user's.
+    [[nodiscard]] const std::string& name() const noexcept { return name_; }
+    [[nodiscard]] const std::string& wire_name() const noexcept { return request_.proxy_name; }
+
+    [[nodiscard]] const wire::new_proxy& request() const noexcept { return request_; }
+    [[nodiscard]] const session::proxy_path& path() const noexcept { return path_; }
+
+    /// Takes a work connection that is just past `start`.
+    void serve(stream work, const wire::start_work_conn& start, const session::terms& terms);
+
+    void forward_work(stream work, const endpoints& user) override;
+
+private:
+    static io::task<> connect_and_relay(std::shared_ptr<const local_service> self, stream work,
+                                        endpoints user);
+
+    std::string name_;
+    wire::new_proxy request_;
+    session::proxy_path path_;
+    tcp_options local_;
+    std::string (*proxy_header_)(const address&, const address&) = nullptr;
+    std::atomic<io::tunnel_end> end_of_work_ = io::tunnel_end::full_close;
+    const culvert_proxy* type_;
+    handle half_;
+};
+
+/// By wire name.
+using service_table = std::map<std::string, std::shared_ptr<local_service>>;
+
+} // namespace culvert::client

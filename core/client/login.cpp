@@ -1,0 +1,142 @@
+#include "client/login.hpp"
+
+#include "client/connector.hpp"
+#include "io/await.hpp"
+#include "session/control.hpp"
+
+#include <sys/utsname.h>
+
+namespace culvert::client {
+namespace {
+
+using namespace std::chrono_literals;
+using session::refused;
+
+constexpr auto reply_patience = 10s;
+
+/// Under the names that Go has for them, which is what frp's dashboards show.
+void describe_machine(wire::login& login) {
+    utsname system{};
+    ::uname(&system);
+    const std::map<std::string_view, std::string> go_names{
+        {"x86_64", "amd64"}, {"aarch64", "arm64"}, {"armv7l", "arm"}, {"i686", "386"}};
+    const auto known = go_names.find(system.machine);
+    login.hostname = system.nodename;
+    login.os = "linux";
+    login.arch = known != go_names.end() ? known->second : system.machine;
+}
+
+wire::login login_from(value config) {
+    wire::login login{.version = std::string(wire::protocol_version),
+                      .user = config["user"].text(),
+                      .timestamp = session::unix_time(),
+                      .client_id = config["clientID"].text(),
+                      .pool_count = config["transport"]["poolCount"].integer()};
+    describe_machine(login);
+    for (const auto& key : config["metadatas"].keys()) {
+        login.metas[key] = config["metadatas"][key].text();
+    }
+    return login;
+}
+
+/// For a server that cannot prove the token. Tells whether a certificate proves it instead.
+bool require_trust(const stream& connection, value config) {
+    const bool exempt =
+        is_loopback(connection.peer()) || config["transport"]["tls"]["allowUnverified"].boolean();
+    if (!exempt && !connection.fact_as<bool>(CULVERT_FACT_PEER_TRUSTED)) {
+        throw refused("the server has not proved who it is, so it gets no credentials. Check its "
+                      "certificate with "
+                      "transport.tls.trustedCaFile or transport.tls.fingerprint, or use a token "
+                      "with Culvert and TLS at both ends. "
+                      "To log in all the same, set transport.tls.allowUnverified");
+    }
+    return !exempt;
+}
+
+/// Returns the session's secret.
+io::task<std::string> exchange_proofs(const session::authenticator& auth, stream& control,
+                                      claim bound) {
+    bound.purpose = CULVERT_FOR_CLIENT_PROOF;
+    auto ours = co_await auth.sign(bound);
+    const wire::message shown = wire::proof{.user = bound.user, .credential = ours.credential};
+    co_await session::write_message(control, shown);
+
+    const auto theirs = co_await session::read_expected<wire::proof_resp>(control);
+    if (!theirs.error.empty()) {
+        throw refused(theirs.error);
+    }
+    bound.purpose = CULVERT_FOR_SERVER_PROOF;
+    bound.credential = theirs.credential;
+    co_await auth.check(bound);
+    co_return std::move(ours.secret);
+}
+
+/// `binding` is empty unless proofs are to be exchanged.
+io::task<session::terms> negotiate(const session::setup& tools, stream& control, wire::login login,
+                                   std::string binding) {
+    session::terms agreed{.proved = !binding.empty()};
+    const claim about{.purpose = CULVERT_FOR_LOGIN,
+                      .user = login.user,
+                      .timestamp = login.timestamp,
+                      .binding = binding};
+    if (agreed.proved) {
+        agreed.secret = co_await exchange_proofs(tools.auth(), control, about);
+    } else {
+        auto key = co_await tools.auth().sign(about);
+        login.privilege_key = std::move(key.credential);
+        agreed.secret = std::move(key.secret);
+    }
+    const wire::message sent = login;
+    co_await session::write_message(control, sent);
+
+    auto reply = co_await session::read_expected<wire::login_resp>(control);
+    if (reply.try_again ||
+        reply.error.ends_with("is already online")) { // The second is frps's way.
+        throw failure(reply.error);
+    }
+    if (!reply.error.empty()) {
+        throw refused(reply.error);
+    }
+    agreed.run_id = std::move(reply.run_id);
+    agreed.extensions = std::move(reply.extensions);
+    agreed.work_key = std::move(reply.work_key);
+    co_return agreed;
+}
+
+} // namespace
+
+io::task<logged_in> log_in(const session::setup& tools, std::string run_id) {
+    auto connection = co_await connect(tools);
+    const bool can_prove =
+        tools.auth().can_prove() && connection.fact(CULVERT_FACT_ALPN) == CULVERT_ALPN;
+    auto binding = can_prove ? connection.fact(CULVERT_FACT_CHANNEL_BINDING) : std::string();
+
+    logged_in made;
+    if (!binding.empty() || require_trust(connection, tools.config())) {
+        made.certificate = connection.fact(CULVERT_FACT_PEER_CERTIFICATE);
+    }
+    if (const auto* multiplexing = tools.multiplexing_for(transport_of(tools))) {
+        connection = multiplexing->wrap(std::move(connection));
+    }
+    if (!connection.is_carrier()) {
+        made.control = std::move(connection);
+    } else if (made.carrier = std::move(connection);
+               made.carrier.open(2 * reply_patience, made.control) <= 0) {
+        throw failure(made.carrier.why_cut());
+    }
+
+    auto login = login_from(tools.config());
+    login.run_id = std::move(run_id);
+    login.extensions = session::extensions_for(static_cast<bool>(made.carrier));
+    try {
+        made.terms = co_await negotiate(tools, made.control, std::move(login), std::move(binding))
+                         .within(reply_patience, "no answer to the login in time");
+    } catch (const failure& cause) {
+        // In TLS 1.3, a server turns our certificate down after our side of the handshake is over.
+        throw_if_refused(made.carrier ? made.carrier : made.control, cause);
+        throw;
+    }
+    co_return made;
+}
+
+} // namespace culvert::client

@@ -1,0 +1,22 @@
+// Logging in, and only to a server that has proved itself.
+#pragma once
+
+#include "session/setup.hpp"
+#include "session/terms.hpp"
+
+namespace culvert::client {
+
+struct logged_in {
+    stream carrier; ///< Empty without multiplexing.
+    stream control; ///< Just past LoginResp.
+    session::terms terms;
+
+    /// The certificate of a server that proved itself, which later connections must show too.
+    std::string certificate;
+};
+
+/// `run_id` is empty the first time. Throws `session::refused` if the server turns our credentials
+/// down or does not prove itself, and else `failure`.
+io::task<logged_in> log_in(const session::setup& tools, std::string run_id);
+
+} // namespace culvert::client

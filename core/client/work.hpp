@@ -1,0 +1,35 @@
+// A work connection on the client, until it has a user. None of these tasks throws.
+#pragma once
+
+#include "client/local_service.hpp"
+
+namespace culvert::client {
+
+/// What a work connection needs of its session, on whichever loop it runs.
+struct work_context {
+    std::shared_ptr<const session::setup> tools;
+    std::shared_ptr<const service_table> services;
+    session::terms terms;
+    std::string certificate; ///< If not empty, the server proved itself with this one.
+};
+
+/// Without multiplexing: dials the server, and goes on with `offer_work`.
+io::task<> dial_work(std::shared_ptr<const work_context> context);
+
+/// Sends NewWorkConn, and goes on with `await_user`.
+io::task<> offer_work(std::shared_ptr<const work_context> context, stream work);
+
+/// Waits for StartWorkConn, and gives the connection to the proxy that it names.
+io::task<> await_user(std::shared_ptr<const work_context> context, stream work);
+
+/// Puts a fresh key into a Ping or a NewWorkConn. This one throws `failure`.
+io::task<> sign(const work_context& context, culvert_purpose purpose, auto& message) {
+    message.timestamp = session::unix_time();
+    const claim about{.purpose = purpose,
+                      .user = context.tools->config()["user"].text(),
+                      .timestamp = message.timestamp};
+    auto key = co_await context.tools->auth().sign(about);
+    message.privilege_key = std::move(key.credential);
+}
+
+} // namespace culvert::client

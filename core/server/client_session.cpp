@@ -1,0 +1,289 @@
+#include "server/client_session.hpp"
+
+#include "io/log.hpp"
+
+namespace culvert::server {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Short enough that a restarted client has its ports back within five seconds.
+constexpr auto probe_patience = 3s;
+constexpr auto poll_interval = 20ms;
+
+constexpr std::size_t run_id_bytes = 8;
+constexpr std::size_t work_key_bytes = 16;
+constexpr std::size_t most_heartbeats_waiting = 16;
+
+session::terms agree_on(const admitted_client& client, const origin& from) {
+    session::terms agreed{.run_id = client.login.run_id.empty() ? io::random_hex(run_id_bytes)
+                                                                : client.login.run_id,
+                          .extensions = session::extensions_for(from.multiplexed),
+                          .secret = client.credentials.secret,
+                          .proved = client.proved};
+    const auto& offered = client.login.extensions;
+    std::erase_if(agreed.extensions, [&](const auto& name) {
+        return std::ranges::find(offered, name) == offered.end();
+    });
+    if (agreed.has(wire::extension::work_key)) {
+        agreed.work_key = io::random_hex(work_key_bytes);
+    }
+    return agreed;
+}
+
+} // namespace
+
+client_session::client_session(shared_state& shared, const origin& from, stream* carrier,
+                               const admitted_client& client)
+    : shared_(&shared), carrier_(carrier),
+      card_(std::make_shared<session_card>(session_card{.home = &io::loop::current(),
+                                                        .from = from,
+                                                        .user = client.login.user,
+                                                        .identity = client.credentials.identity,
+                                                        .terms = agree_on(client, from),
+                                                        .live = this})),
+      client_id_(client.login.client_id),
+      pool_count_(
+          count_of(std::min(client.login.pool_count,
+                            shared.setup->config()["transport"]["maxPoolCount"].integer()))) {
+    const auto& login = client.login;
+    log::info("[{}] client login info: ip [{}] version [{:.64}] hostname [{:.256}] os [{:.64}] "
+              "arch [{:.64}]",
+              card_->terms.run_id, to_text(from.peer), login.version, login.hostname, login.os,
+              login.arch);
+}
+
+client_session::~client_session() {
+    card_->live = nullptr;
+    if (control_) {
+        if (ending_ == CULVERT_FINISH) {
+            control_->finish();
+        }
+        log::info("[{}] client exit success", card_->terms.run_id);
+    }
+}
+
+io::task<culvert_ending> client_session::run(stream connection) {
+    tasks_.spawn(start(std::move(connection)));
+    co_await over_.wait();
+    co_return ending_.value_or(CULVERT_RESET);
+}
+
+io::task<> client_session::start(stream connection) {
+    const auto& terms = card_->terms;
+    wire::login_resp reply{.version = std::string(wire::protocol_version)};
+    try {
+        co_await claim_run_id();
+        co_await claim_client_id();
+        reply.run_id = terms.run_id;
+        reply.extensions = terms.extensions;
+        reply.work_key = terms.work_key;
+        const wire::message accepted = reply;
+        co_await session::write_message(connection, accepted);
+        connection = shared_->setup->layer_for(session::role::encryption)
+                         .wrap(std::move(connection), terms.secret);
+    } catch (const failure& cause) {
+        if (connection && reply.run_id.empty()) {
+            reply.error = shared_->explain(cause, "register control error");
+            reply.try_again = dynamic_cast<const conflict*>(&cause) != nullptr;
+            session::send_and_finish(connection, reply);
+        }
+        end(fmt::format("register control error: {}", cause.what()), CULVERT_FINISH);
+        co_return;
+    }
+
+    control_.emplace(
+        std::move(connection),
+        session::control::handlers{
+            .on_message = [this](wire::message received) { on_message(std::move(received)); },
+            .on_lost = [this](std::string_view reason, culvert_ending how) { end(reason, how); },
+        });
+    supply_.emplace(*control_, terms,
+                    terms.has(wire::extension::server_streams) ? carrier_ : nullptr, pool_count_);
+    proxies_.emplace(*shared_, card_, *control_);
+    expect_heartbeat();
+}
+
+/// Of several logins with one run id, the one that connected last wins, in whatever order they run.
+io::task<> client_session::claim_run_id() {
+    while (!run_id_claim_) {
+        card_ptr holder;
+        try {
+            run_id_claim_ = shared_->run_ids.take(card_->terms.run_id, card_,
+                                                  "a later login has taken this run id");
+        } catch (const conflict& found) {
+            holder = found.holder;
+            if (holder->user != card_->user || holder->identity != card_->identity) {
+                throw session::refused("the run id belongs to another user");
+            }
+            if (holder->from.serial > card_->from.serial) {
+                throw;
+            }
+        }
+        if (holder) {
+            co_await visit(holder, &client_session::give_way);
+        }
+    }
+}
+
+io::task<> client_session::claim_client_id() {
+    if (client_id_.empty()) {
+        co_return;
+    }
+    const auto& user = card_->user;
+    std::function<void()> take = [&] {
+        client_id_claim_ = shared_->client_ids.take(
+            fmt::format("{}:{}{}", user.size(), user, client_id_), card_,
+            fmt::format("client_id [{:.256}] for user [{:.256}] is already online", client_id_,
+                        user));
+    };
+    challenger asking(card_);
+    co_await asking.insist(std::move(take));
+}
+
+void client_session::on_message(wire::message received) {
+    if (auto* heartbeat = std::get_if<wire::ping>(&received)) {
+        if (heartbeats_waiting_ < most_heartbeats_waiting) {
+            tasks_.spawn(answer(std::move(*heartbeat)));
+        }
+    } else if (proxies_ && (std::holds_alternative<wire::new_proxy>(received) ||
+                            std::holds_alternative<wire::close_proxy>(received))) {
+        proxies_->take(std::move(received));
+    }
+}
+
+io::task<> client_session::answer(wire::ping heartbeat) {
+    ++heartbeats_waiting_;
+    const on_exit answered([&] { --heartbeats_waiting_; });
+    const auto tools = shared_->setup;
+    wire::pong reply;
+    try {
+        if (tools->auth().covers_heartbeats() && !card_->terms.proved) {
+            const claim presented{.purpose = CULVERT_FOR_HEARTBEAT,
+                                  .user = card_->user,
+                                  .timestamp = heartbeat.timestamp,
+                                  .credential = heartbeat.privilege_key};
+            const auto checked = co_await tools->auth().check(presented);
+            if (checked.identity != card_->identity) {
+                throw session::refused("the heartbeat has another identity than its session");
+            }
+        }
+        log::debug("[{}] receive heartbeat", card_->terms.run_id);
+        expect_heartbeat();
+    } catch (const failure& cause) {
+        log::warn("[{}] received invalid ping: {}", card_->terms.run_id, cause.what());
+        reply.error = shared_->explain(cause, "invalid ping");
+    }
+    control_->send(reply);
+}
+
+void client_session::expect_heartbeat() {
+    if (const auto timeout = shared_->setup->heartbeat_timeout()) {
+        heartbeat_deadline_.start(*timeout);
+    }
+}
+
+void client_session::on_missed_heartbeat() {
+    end("heartbeat timeout", CULVERT_RESET);
+}
+
+void client_session::accept_work(stream work) {
+    ++work_received_;
+    if (!supply_ || !supply_->offer(work)) {
+        const failure full("work connection pool is full, discarding");
+        session::send_and_finish(
+            work, wire::start_work_conn{.error = shared_->explain(full, "invalid NewWorkConn")});
+    }
+}
+
+io::task<> client_session::visit(card_ptr target, void (client_session::*errand)(io::ticket)) {
+    std::function<void(io::ticket)> on_its_loop = [target, errand](io::ticket waiting) {
+        if (target->live != nullptr) {
+            (target->live->*errand)(std::move(waiting));
+        }
+    };
+    co_await io::visit(*target->home, std::move(on_its_loop));
+}
+
+void client_session::give_way(io::ticket waiting) {
+    waiting_for_end_.push_back(std::move(waiting));
+    end("replaced by a new login with its run id", CULVERT_RESET);
+}
+
+void client_session::probe(io::ticket waiting) {
+    if (ending_) {
+        waiting_for_end_.push_back(std::move(waiting));
+    } else if (supply_) { // Otherwise it is logging in this very moment.
+        waiting_for_life_.push_back(std::move(waiting));
+        if (waiting_for_life_.size() == 1) {
+            tasks_.spawn(watch_for_life());
+        }
+    }
+}
+
+io::task<> client_session::watch_for_life() {
+    const auto before = signs_of_life();
+    if (card_->terms.has(wire::extension::server_ping)) {
+        control_->send(wire::ping{});
+    } else {
+        supply_->request(); // The one message that frpc always answers.
+    }
+    for (auto waited = 0ms; waited < probe_patience; waited += poll_interval) {
+        co_await io::sleep(poll_interval);
+        if (!ending_ && signs_of_life() != before) {
+            waiting_for_life_.clear();
+            co_return;
+        }
+    }
+    end("another client wants what it holds, and it does not answer", CULVERT_RESET);
+}
+
+/// Traffic counts too: on a full link, the answer to a probe may be seconds behind it.
+std::uint64_t client_session::signs_of_life() const {
+    if (carrier_ != nullptr) {
+        return carrier_->fact_as<std::uint64_t>(CULVERT_FACT_BYTES_RECEIVED);
+    }
+    auto signs = control_->messages_received() + work_received_;
+    if (proxies_) {
+        proxies_->for_each_path(
+            [&](const auto& path) { signs += path.counters()->bytes_from_tunnel; });
+    }
+    return signs;
+}
+
+void client_session::drain() {
+    std::vector<std::shared_ptr<io::traffic>> counters;
+    // frpc cuts every stream of its carrier when the control ends, so that has to come last.
+    if (proxies_ && carrier_ != nullptr && card_->terms.extensions.empty()) {
+        proxies_->for_each_path([&](const auto& path) { counters.push_back(path.counters()); });
+    }
+    proxies_.reset();
+    tasks_.spawn(wait_for_relays(std::move(counters)));
+}
+
+io::task<> client_session::wait_for_relays(std::vector<std::shared_ptr<io::traffic>> counters) {
+    for (const auto& counted : counters) {
+        while (counted->open_connections > 0) {
+            co_await io::sleep(poll_interval);
+        }
+    }
+    end("the server is shutting down", CULVERT_FINISH);
+}
+
+void client_session::report_traffic() const {
+    if (proxies_) {
+        proxies_->for_each_path(&session::proxy_path::report_traffic);
+    }
+}
+
+void client_session::end(std::string_view reason, culvert_ending how) {
+    if (!ending_) {
+        ending_ = how;
+        const bool orderly = how == CULVERT_FINISH && control_;
+        log::write(orderly ? CULVERT_INFO : CULVERT_WARN,
+                   fmt::format("[{}] session ends: {}", card_->terms.run_id, reason));
+        over_.set();
+    }
+}
+
+} // namespace culvert::server
