@@ -1,19 +1,15 @@
 #include "io/loop.hpp"
 
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
+
+#include <sys/eventfd.h>
 
 namespace culvert::io {
 namespace {
 
 namespace asio = boost::asio;
-using error_code = boost::system::error_code;
-
-/// Turns in a row before timers and posted jobs get theirs.
-constexpr int longest_run = 16;
 
 constexpr std::size_t blocking_threads = 4;
 
@@ -21,17 +17,15 @@ thread_local loop* current_loop = nullptr;
 
 } // namespace
 
-struct loop::waiting : pinned {
-    explicit waiting(int poller_number) : sockets(context, poller_number) {}
-    ~waiting() { sockets.release(); }
-
-    asio::io_context context{1};
-    asio::posix::stream_descriptor sockets;
-    asio::steady_timer alarm{context};
+struct loop::mailbox {
+    asio::io_context jobs{1};
 };
 
-loop::loop() : waiting_(std::make_unique<waiting>(sockets_.number())) {
-    await_sockets();
+loop::loop()
+    : mailbox_(std::make_unique<mailbox>()), bell_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+    if (!bell_ || !sockets_.add(bell_.get(), bind<&loop::on_bell>(this))) {
+        throw failure("start a loop: " + error_text());
+    }
 }
 
 loop::~loop() = default;
@@ -48,22 +42,22 @@ void loop::make_current() noexcept {
     current_loop = this;
 }
 
-asio::io_context& loop::context() noexcept {
-    return waiting_->context;
-}
-
 void loop::run() {
     make_current();
-    context().run();
-    context().restart();
+    while (!std::exchange(stopping_, false)) {
+        turn(true);
+    }
 }
 
 void loop::stop() {
-    post([this] { context().stop(); });
+    post([this] { stopping_ = true; });
 }
 
 void loop::post(job work) {
-    asio::post(context(), std::move(work));
+    asio::post(mailbox_->jobs, std::move(work));
+    if (!bell_rung_.exchange(true)) {
+        ::eventfd_write(bell_.get(), 1); // Each write is an edge, so nobody needs to read it.
+    }
 }
 
 void loop::offload(job work, job done) {
@@ -82,59 +76,24 @@ bool loop::wind_down() {
     make_current();
     tasks_.cancel();
     sockets_.fail_all();
-    context().restart();
-    return context().poll() > 0;
+    const bool active = bell_rung_ || timers_.has_deferred();
+    turn(false);
+    return active || bell_rung_ || timers_.has_deferred();
 }
 
-void loop::ensure_turn() {
-    if (!std::exchange(turn_coming_, true)) {
-        asio::post(context(), [this] { take_turns(); });
-    }
+void loop::turn(bool may_wait) {
+    sockets_.dispatch(may_wait ? timers_.time_to_next() : std::chrono::milliseconds(0));
+    timers_.run_expired();
+    timers_.run_deferred();
 }
 
-void loop::wake_by(clock::time_point due) {
-    if (alarm_ && *alarm_ <= due) {
-        return;
-    }
-    alarm_ = due;
-    waiting_->alarm.expires_at(due);
-    waiting_->alarm.async_wait([this](const error_code& cancelled) {
-        if (cancelled) {
-            return;
-        }
-        timers_.run_expired();
-        alarm_.reset();
-        if (const auto next = timers_.earliest()) {
-            wake_by(*next);
-        }
-    });
-}
-
-void loop::await_sockets() {
-    if (std::exchange(awaiting_sockets_, true)) {
-        return;
-    }
-    waiting_->sockets.async_wait(asio::posix::descriptor_base::wait_read,
-                                 [this](const error_code&) {
-                                     awaiting_sockets_ = false;
-                                     if (!std::exchange(turn_coming_, true)) {
-                                         take_turns();
-                                     }
-                                 });
-}
-
-void loop::take_turns() {
-    bool more = true;
-    for (int turn = 0; more && turn < longest_run; ++turn) {
-        more = sockets_.dispatch();
-        timers_.run_deferred();
-        more = more || timers_.has_deferred();
-    }
-    turn_coming_ = false;
-    if (more) {
-        ensure_turn();
-    } else {
-        await_sockets();
+void loop::on_bell(std::uint32_t /*events*/) {
+    if (bell_rung_.exchange(false)) {
+        // Only what is there now: jobs that keep coming must not starve the sockets.
+        auto& jobs = mailbox_->jobs;
+        asio::post(jobs, [&jobs] { jobs.stop(); });
+        jobs.restart();
+        jobs.poll();
     }
 }
 

@@ -1,8 +1,8 @@
 // One thread's event loop.
 //
-// Asio's io_context does the waiting: for posted jobs, for the earliest timer, and for the poller
-// that holds the sockets. A turn handles one batch of socket events and then what they deferred,
-// which is how the frames of many streams leave in one write.
+// A turn waits for the poller, handles one batch of socket events and the timers that are due, and
+// then runs what they deferred. That is how the frames of many streams leave in one write. Jobs
+// from other threads queue in an Asio io_context, and ring a bell in the poller.
 #pragma once
 
 #include "io/job.hpp"
@@ -10,16 +10,14 @@
 #include "io/task.hpp"
 #include "io/timer.hpp"
 
+#include <atomic>
 #include <memory>
-
-namespace boost::asio {
-class io_context;
-}
 
 namespace culvert::io {
 
 class loop : pinned {
 public:
+    /// Throws `failure`.
     loop();
     ~loop();
 
@@ -45,28 +43,24 @@ public:
 
     [[nodiscard]] poller& sockets() noexcept { return sockets_; }
     [[nodiscard]] timer_queue& timers() noexcept { return timers_; }
-    [[nodiscard]] boost::asio::io_context& context() noexcept;
 
     /// For tasks that have no other owner.
     [[nodiscard]] scope& tasks() noexcept { return tasks_; }
 
 private:
-    friend class timer;
-    struct waiting;
+    struct mailbox;
 
-    void ensure_turn();
-    void wake_by(clock::time_point due);
-    void await_sockets();
-    void take_turns();
+    void turn(bool may_wait);
+    void on_bell(std::uint32_t events);
 
     poller sockets_;
     timer_queue timers_;
-    std::unique_ptr<waiting> waiting_;
+    std::unique_ptr<mailbox> mailbox_;
+    descriptor bell_;
+    std::atomic<bool> bell_rung_ = false;
     scope tasks_;
-    std::optional<clock::time_point> alarm_;
     std::size_t offloaded_ = 0;
-    bool turn_coming_ = false;
-    bool awaiting_sockets_ = false;
+    bool stopping_ = false;
 };
 
 } // namespace culvert::io

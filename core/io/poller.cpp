@@ -38,16 +38,16 @@ void poller::remove(int watched) noexcept {
     forget(watched);
 }
 
-bool poller::dispatch() noexcept {
+void poller::dispatch(std::chrono::milliseconds patience) noexcept {
     std::array<epoll_event, 256> batch; // NOLINT(*-member-init): the kernel fills it.
-    const int count = ::epoll_wait(set_.get(), batch.data(), static_cast<int>(batch.size()), 0);
+    const int count = ::epoll_wait(set_.get(), batch.data(), static_cast<int>(batch.size()),
+                                   static_cast<int>(patience.count()));
     for (const auto& event : std::span(batch).first(static_cast<std::size_t>(std::max(count, 0)))) {
         const auto [on_events, generation] = watches_[static_cast<std::uint32_t>(event.data.u64)];
         if (on_events.function != nullptr && generation == event.data.u64 >> 32U) {
             on_events(event.events);
         }
     }
-    return count > 0;
 }
 
 void poller::fail_all() noexcept {

@@ -6,6 +6,7 @@
 
 #include <culvert/callback.hpp>
 
+#include <chrono>
 #include <cstdint>
 #include <vector>
 
@@ -19,9 +20,6 @@ public:
     /// Throws `failure`.
     poller();
 
-    /// Readable while events are waiting.
-    [[nodiscard]] int number() const noexcept { return set_.get(); }
-
     /// False, with `errno` set, if the kernel refuses.
     [[nodiscard]] bool add(int watched, handler on_events);
 
@@ -31,8 +29,9 @@ public:
     /// For a descriptor that stays open.
     void remove(int watched) noexcept;
 
-    /// Calls the handlers of one batch of events; false if there were none.
-    bool dispatch() noexcept;
+    /// Waits for one batch of events, without end if `patience` is negative, and calls their
+    /// handlers.
+    void dispatch(std::chrono::milliseconds patience) noexcept;
 
     /// Tells every handler that its descriptor has failed.
     void fail_all() noexcept;

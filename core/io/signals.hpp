@@ -9,6 +9,7 @@
 namespace culvert::io {
 
 /// Calls `on_signal` for each of these signals that arrives, until the handle is released.
+/// Call it before other threads start: they inherit the mask that keeps the signals for us.
 [[nodiscard]] handle catch_signals(std::initializer_list<int> numbers,
                                    std::function<void(int)> on_signal);
 

@@ -4,8 +4,15 @@
 
 namespace culvert::io {
 
-std::optional<clock::time_point> timer_queue::earliest() const noexcept {
-    return scheduled_.empty() ? std::nullopt : std::optional(scheduled_.begin()->first);
+using namespace std::chrono_literals;
+
+std::chrono::milliseconds timer_queue::time_to_next() const noexcept {
+    if (has_deferred() || scheduled_.empty()) {
+        return has_deferred() ? 0ms : -1ms;
+    }
+    const auto left =
+        std::chrono::ceil<std::chrono::milliseconds>(scheduled_.begin()->first - clock::now());
+    return std::clamp<std::chrono::milliseconds>(left, 0ms, 24h);
 }
 
 void timer_queue::run_deferred() noexcept {
@@ -28,10 +35,7 @@ void timer_queue::run_expired() noexcept {
 
 void timer::start(clock::duration delay) {
     cancel();
-    auto& home = loop::current();
-    const auto due = clock::now() + delay;
-    place_ = home.timers().scheduled_.emplace(due, this);
-    home.wake_by(due);
+    place_ = loop::current().timers().scheduled_.emplace(clock::now() + delay, this);
 }
 
 void timer::defer() {
@@ -39,11 +43,9 @@ void timer::defer() {
         return;
     }
     cancel();
-    auto& home = loop::current();
-    auto& queue = home.timers();
+    auto& queue = loop::current().timers();
     place_ = queue.deferred_run_ + queue.deferred_.size();
     queue.deferred_.push_back(this);
-    home.ensure_turn();
 }
 
 void timer::cancel() noexcept {

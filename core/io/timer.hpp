@@ -1,5 +1,4 @@
-// Timers, and the queue in which a loop keeps them. Starting one makes no system call unless it
-// is due before all others.
+// Timers, and the queue in which a loop keeps them. Starting one makes no system call.
 #pragma once
 
 #include <culvert/base.hpp>
@@ -7,7 +6,6 @@
 
 #include <chrono>
 #include <map>
-#include <optional>
 #include <variant>
 #include <vector>
 
@@ -20,7 +18,9 @@ class timer;
 class timer_queue {
 public:
     [[nodiscard]] bool has_deferred() const noexcept { return !deferred_.empty(); }
-    [[nodiscard]] std::optional<clock::time_point> earliest() const noexcept;
+
+    /// How long the loop may sleep; negative if no timer is running.
+    [[nodiscard]] std::chrono::milliseconds time_to_next() const noexcept;
 
     /// What these callbacks defer waits for the next call.
     void run_deferred() noexcept;
