@@ -10,7 +10,8 @@
 namespace culvert::tls {
 namespace {
 
-constexpr std::size_t read_size = 256 << 10;
+/// Larger reads measure no faster: the bytes leave the cache before they are decrypted.
+constexpr std::size_t read_size = 64 << 10;
 constexpr std::size_t record_size = SSL3_RT_MAX_PLAIN_LENGTH;
 constexpr std::size_t record_overhead = 32;
 
@@ -66,6 +67,11 @@ public:
         std::size_t filled = 0;
         status outcome = CULVERT_FAILED;
         while (filled < into.size() && !failed()) {
+            // Asking OpenSSL for what it cannot have costs as much as a small record does.
+            if (SSL_pending(ssl_.get()) == 0 && !peer_ended() && fill_input() == CULVERT_AGAIN) {
+                outcome = CULVERT_AGAIN;
+                break;
+            }
             std::size_t count = 0;
             if (SSL_read_ex(ssl_.get(), &into[filled], into.size() - filled, &count) != 1) {
                 outcome = outcome_of(0);
@@ -143,20 +149,30 @@ private:
         return method.get();
     }
 
-    std::size_t take_input(std::span<char> into) {
+    /// Positive if there is input.
+    status fill_input() {
         while (input_.empty()) {
             lower_status_ = lower().read(input_.prepare(read_size));
             input_.commit(count_of(lower_status_));
             if (lower_status_ <= 0) {
-                return 0;
+                return lower_status_;
             }
             if (std::exchange(marker_possible_, false) && input_.bytes().front() == frp_marker) {
                 input_.consume(1);
             }
         }
+        return 1;
+    }
+
+    std::size_t take_input(std::span<char> into) {
+        fill_input();
         const auto count = input_.bytes().copy(into.data(), into.size());
         input_.consume(count);
         return count;
+    }
+
+    [[nodiscard]] bool peer_ended() const {
+        return (SSL_get_shutdown(ssl_.get()) & SSL_RECEIVED_SHUTDOWN) != 0;
     }
 
     /// What a call that made no progress means. Sends whatever it left to send, such as an alert.
