@@ -17,6 +17,8 @@ set(CMAKE_COMPILE_WARNING_AS_ERROR ${CULVERT_WERROR})
 # Designated initializers leave out the fields whose default is right.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections -fstack-protector-strong)
+# A unity build includes each source, and GCC then takes a coroutine's lambdas for a header's.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed LINKER:-z,relro,-z,now)
 
 if(CULVERT_SANITIZE)

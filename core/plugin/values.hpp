@@ -9,8 +9,8 @@ namespace culvert::plugin {
 
 [[nodiscard]] const culvert_values& values_table();
 
-[[nodiscard]] inline const culvert_value* as_value(const nlohmann::json* json) noexcept {
-    return reinterpret_cast<const culvert_value*>(json);
+[[nodiscard]] inline const culvert_value* as_value(const nlohmann::json* node) noexcept {
+    return reinterpret_cast<const culvert_value*>(node);
 }
 
 [[nodiscard]] inline const nlohmann::json* as_json(const culvert_value* value) noexcept {
