@@ -4,6 +4,7 @@
 #include <culvert/abi/plugin.h>
 
 #include <algorithm>
+#include <atomic>
 #include <exception>
 #include <memory>
 #include <stdexcept>
@@ -65,6 +66,18 @@ public:
 protected:
     pinned() = default;
     ~pinned() = default;
+};
+
+/// A base for objects that may outlive the host's handles. Each keeps its plugin loaded.
+class loose_object : pinned {
+public:
+    loose_object() noexcept { ++alive; }
+    ~loose_object() { --alive; }
+
+    [[nodiscard]] static std::uint64_t count() noexcept { return alive; }
+
+private:
+    static inline std::atomic<std::uint64_t> alive = 0;
 };
 
 /// Runs a function when the scope is left, or the task that it is in is cancelled.

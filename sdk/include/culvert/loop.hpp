@@ -41,6 +41,7 @@ template <class Work, class Done>
         Done done;
         std::weak_ptr<void> wanted;
         std::invoke_result_t<Work&> result{};
+        loose_object keeps_plugin{};
     };
     auto wanted = std::make_shared<bool>();
     host_loop().offload(

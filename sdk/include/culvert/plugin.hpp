@@ -39,8 +39,10 @@ const void* find_provision(const std::array<provision, Count>& provisions,
     const culvert_plugin* culvert_plugin_entry(const culvert_host* host) {                         \
         culvert_plugin_host = host;                                                                \
         static constexpr culvert_plugin plugin{                                                    \
-            sizeof(culvert_plugin), [](const char* interface_id, const char* name) noexcept {      \
+            sizeof(culvert_plugin),                                                                \
+            [](const char* interface_id, const char* name) noexcept {                              \
                 return culvert::find_provision(std::array{__VA_ARGS__}, interface_id, name);       \
-            }};                                                                                    \
+            },                                                                                     \
+            culvert::loose_object::count};                                                         \
         return &plugin;                                                                            \
     }

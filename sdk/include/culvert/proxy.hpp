@@ -38,6 +38,15 @@ public:
         return {std::move(lease), port};
     }
 
+    /// Takes the users of a shared port for whom `router` gives `name`. Throws `failure`.
+    [[nodiscard]] handle listen_shared(std::uint16_t port, std::string_view name,
+                                       culvert_router router, stream_handler on_user) const {
+        return receive_streams(std::move(on_user), [&](culvert_on_stream deliver, void* context) {
+            return checked(proxy_host().listen_shared, raw_, port, text(name), router, deliver,
+                           context);
+        });
+    }
+
     void announce(std::string_view where) const noexcept {
         proxy_host().announce(raw_, text(where));
     }

@@ -31,7 +31,7 @@ std::size_t answer_with(std::span<char> into, const T& value) noexcept {
 }
 
 template <class Self>
-class stream_base : public culvert_stream, pinned {
+class stream_base : public culvert_stream, loose_object {
 public:
     /// `raw` as this class, or null if it is another kind of stream.
     [[nodiscard]] static Self* from(culvert_stream* raw) noexcept {

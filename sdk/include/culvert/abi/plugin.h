@@ -24,6 +24,11 @@ typedef struct culvert_plugin {
     /* The table for one entry of the manifest's `provides`, or NULL. It lives as long as the
      * plugin is loaded. [any thread] */
     const void* (*find)(const char* interface_id, const char* name);
+
+    /* How many things of the plugin's making are alive that no handle of the host's stands for:
+     * streams, and work that is offloaded. A replaced plugin is unloaded once the host holds no
+     * handle from it and this is 0. May be NULL if it makes no such things. [any thread] */
+    uint64_t (*loose_objects)(void);
 } culvert_plugin;
 
 #ifdef __cplusplus

@@ -24,6 +24,11 @@ typedef struct culvert_endpoints {
     culvert_address destination;
 } culvert_endpoints;
 
+/* Finds, in the bytes that a user has sent so far, the name of the proxy that it wants. Returns the
+ * length of the name, which it writes to `name`; or CULVERT_AGAIN for more bytes; or
+ * CULVERT_FAILED to have the user reset. [any loop] */
+typedef culvert_status (*culvert_router)(culvert_text first_bytes, char* name, size_t capacity);
+
 typedef struct culvert_proxy {
     uint32_t size;
 
@@ -64,6 +69,13 @@ typedef struct culvert_proxy_host {
     /* Takes `work` and relays it to the local service, or resets it and logs why. [any loop] */
     void (*forward_work)(culvert_service* service, culvert_stream* work,
                          const culvert_endpoints* user);
+
+    /* Leases `name` on a public TCP port, not 0, that all proxies of this type may share. The host
+     * shows `router` up to 16 KiB of each user's first bytes, for up to 10 seconds, and leaves
+     * them in the stream. NULL on failure, such as a name that is taken. [loop: the session's] */
+    culvert_handle* (*listen_shared)(culvert_entry* entry, uint16_t port, culvert_text name,
+                                     culvert_router router, culvert_on_stream on_user,
+                                     void* context, culvert_error* error);
 } culvert_proxy_host;
 
 #endif
