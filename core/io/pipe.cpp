@@ -8,6 +8,8 @@
 namespace culvert::io {
 namespace {
 
+constexpr std::chrono::seconds longest_discard{30};
+
 class pipe_end;
 
 /// What the two ends share, all under `lock`.
@@ -18,7 +20,6 @@ struct shared_state {
         byte_queue inbox;          ///< Written by the other side.
         std::uint32_t awaited = 0; ///< The events that this side wants to be woken for.
         bool input_ended = false;
-        bool end_seen = false;
     };
 
     std::mutex lock;
@@ -40,8 +41,8 @@ public:
         if (taken_.empty()) {
             const std::scoped_lock guard(shared_->lock);
             if (mine_->inbox.empty()) {
-                mine_->end_seen = mine_->input_ended;
                 if (mine_->input_ended && shared_->failure.empty()) {
+                    end_seen_at_ = end_seen_at_.value_or(clock::now());
                     return CULVERT_END;
                 }
                 return wait_for(CULVERT_READABLE);
@@ -59,8 +60,8 @@ public:
     status write(std::string_view data) {
         const std::scoped_lock guard(shared_->lock);
         if (theirs_->end == nullptr && shared_->failure.empty()) {
-            // They finished. Failing before we have read all that they sent would lose it.
-            if (!mine_->end_seen) {
+            // They finished. Failing before their last bytes are delivered would lose those.
+            if (!end_seen_at_ || clock::now() - *end_seen_at_ < longest_discard) {
                 return status_of(data.size());
             }
             shared_->failure = "the other end has closed";
@@ -137,6 +138,7 @@ private:
     shared_state::side* mine_;
     shared_state::side* theirs_;
     byte_queue taken_;
+    std::optional<clock::time_point> end_seen_at_;
     address peer_;
     address local_;
 };

@@ -134,10 +134,18 @@ status socket::write(std::string_view data) noexcept {
     return result;
 }
 
-status socket::splice_to(int pipe, std::size_t most) noexcept {
-    return receive([&] {
-        return ::splice(connection_.get(), nullptr, pipe, nullptr, most, SPLICE_F_NONBLOCK);
-    });
+std::size_t socket::splice_to(int pipe, std::size_t most) noexcept {
+    if (!readable_) {
+        return 0;
+    }
+    const auto result =
+        ::splice(connection_.get(), nullptr, pipe, nullptr, most, SPLICE_F_NONBLOCK);
+    if (result < 0 && errno == EAGAIN) {
+        readable_ = !short_read_drains_;
+    } else if (result < 0 && error_ == 0) {
+        error_ = errno;
+    }
+    return count_of(result);
 }
 
 status socket::splice_from(int pipe, std::size_t count) noexcept {

@@ -33,8 +33,9 @@ public:
     /// Reads without consuming.
     status preview(std::span<char> into) noexcept;
 
-    /// `read` and `write` with a kernel pipe in place of memory.
-    status splice_to(int pipe, std::size_t most) noexcept;
+    /// `read` and `write` with a kernel pipe in place of memory. When `splice_to` moves nothing,
+    /// only `read` can tell why: splice stops at urgent data as it does at the end.
+    std::size_t splice_to(int pipe, std::size_t most) noexcept;
     status splice_from(int pipe, std::size_t count) noexcept;
 
     status handshake() noexcept;

@@ -31,18 +31,17 @@ owned_pipe borrow_pipe() {
 } // namespace
 
 std::optional<status> splicer::move(socket& from, socket& to) {
-    status result = 1;
     if (!pipe_) {
         pipe_ = borrow_pipe();
         if (!pipe_) {
             return std::nullopt;
         }
-        result = from.splice_to(pipe_->in.get(), pipe_capacity);
-        held_ = count_of(result);
+        held_ = from.splice_to(pipe_->in.get(), pipe_capacity);
     }
-    if (result > 0) {
+    std::optional<status> result;
+    if (held_ > 0) {
         result = to.splice_from(pipe_->out.get(), held_);
-        held_ -= count_of(result);
+        held_ -= count_of(*result);
     }
     if (held_ == 0) {
         auto drained = std::move(pipe_);

@@ -9,7 +9,7 @@ namespace culvert::io {
 class splicer {
 public:
     /// Takes bytes from `from` unless some are held, and passes them to `to`. Returns how many
-    /// went out, or nothing if there is no pipe to be had.
+    /// went out, or nothing if there were none, or no pipe.
     [[nodiscard]] std::optional<status> move(socket& from, socket& to);
 
     struct kernel_pipe {

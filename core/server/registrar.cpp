@@ -7,8 +7,8 @@ namespace {
 
 constexpr std::size_t largest_queue = 64 << 20;
 
-/// Enough for any real name, and short enough that a reply which repeats it fits in a message.
-constexpr std::size_t longest_echo = 1024;
+/// Longer than any valid name, and short enough that two fit in a reply with every byte escaped.
+constexpr std::size_t longest_echo = 768;
 
 std::size_t weight_of(const wire::message& request) {
     const auto* opening = std::get_if<wire::new_proxy>(&request);

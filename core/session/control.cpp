@@ -53,7 +53,7 @@ void control::finish() {
     if (!std::exchange(lost_, true)) {
         flush();
     }
-    connection_.finish();
+    output_.empty() ? connection_.finish() : connection_.reset();
 }
 
 io::task<wire::message> control::await_reply(char type, std::string subject) {

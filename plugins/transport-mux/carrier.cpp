@@ -171,16 +171,21 @@ void carrier::on_tick() {
 
 /// Any bytes show that the peer lives: on a slow link the answer may be far back in its queue.
 void carrier::on_keepalive() {
-    const auto before = std::exchange(received_at_keepalive_, std::nullopt);
-    if (before == bytes_received_) {
-        fail("the peer does not answer pings");
-    } else if (before && keepalive_ > ping_patience) {
-        keepalive_timer_.start(keepalive_ - ping_patience);
-    } else {
-        received_at_keepalive_ = bytes_received_;
-        ping();
-        keepalive_timer_.start(ping_patience);
+    const auto now = clock::now();
+    if (std::exchange(received_at_keepalive_, bytes_received_) != bytes_received_) {
+        answer_due_ = clock::time_point::max();
     }
+    if (answer_due_ <= now) {
+        fail("the peer does not answer pings");
+        return;
+    }
+    if (ping_due_ <= now) {
+        ping();
+        ping_due_ = now + keepalive_;
+        answer_due_ = std::min(answer_due_, now + ping_patience);
+    }
+    keepalive_timer_.start(
+        std::chrono::ceil<std::chrono::microseconds>(std::min(ping_due_, answer_due_) - now));
 }
 
 void carrier::settle() {

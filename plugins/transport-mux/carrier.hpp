@@ -96,7 +96,9 @@ private:
     std::uint32_t budget_ = growth_budget;
 
     std::chrono::seconds keepalive_;
-    std::optional<std::uint64_t> received_at_keepalive_; ///< Set while an answer is awaited.
+    std::uint64_t received_at_keepalive_ = 0;
+    clock::time_point ping_due_;
+    clock::time_point answer_due_ = clock::time_point::max();
     std::optional<clock::time_point> ping_sent_at_;
     std::optional<clock::duration> round_trip_;
 

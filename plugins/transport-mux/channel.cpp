@@ -31,7 +31,7 @@ void channel::consume(std::size_t count) {
 }
 
 status channel::reserve(std::span<char>& room) {
-    if (carrier_ == nullptr) {
+    if (carrier_ == nullptr || output_ended_) {
         return CULVERT_FAILED;
     }
     if (credit_ == 0 || in_line_) {

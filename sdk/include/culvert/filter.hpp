@@ -114,6 +114,12 @@ private:
         }
         if (flushed != CULVERT_AGAIN) {
             delete &self();
+            return;
+        }
+        // The peer may be in the same state, and read only once we have.
+        buffer unwanted;
+        const auto room = unwanted.prepare(largest_write);
+        for (int reads = 0; reads < 64 && lower_.read(room) > 0; ++reads) {
         }
     }
 
