@@ -16,14 +16,14 @@ public:
     ~watcher();
 
     /// Replaces the files and folders that are watched, which need not exist; none turns it off.
-    /// A path that stays keeps its unreported changes. Throws `failure`, and has then changed
-    /// nothing.
+    /// Of a folder, only the plugins count. No change is lost between calls: a path that stays
+    /// keeps what is unreported, and a new one is reported if it was written since the last call
+    /// or report. Throws `failure`, and has then changed nothing.
     void watch(std::vector<std::string> paths);
 
 private:
     class lookout;
 
-    std::function<void()> on_change_;
     std::unique_ptr<lookout> lookout_;
 };
 
