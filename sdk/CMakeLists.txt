@@ -5,8 +5,20 @@ target_include_directories(culvert_sdk INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 
 include(cmake/culvert-plugin.cmake)
+add_subdirectory(admin)
 
 install(DIRECTORY include/culvert DESTINATION include)
 install(DIRECTORY cmake/ DESTINATION lib/cmake/culvert)
 install(TARGETS culvert_sdk EXPORT culvert-targets)
 install(EXPORT culvert-targets NAMESPACE culvert:: DESTINATION lib/cmake/culvert)
+install(DIRECTORY templates examples DESTINATION share/culvert)
+
+# The build tree serves as an install too, for `culvert plugins new` and CMAKE_PREFIX_PATH.
+set(package ${PROJECT_BINARY_DIR}/lib/cmake/culvert)
+export(EXPORT culvert-targets NAMESPACE culvert:: FILE ${package}/culvert-targets.cmake)
+foreach(file culvert-config.cmake culvert-plugin.cmake manifest.c.in plugin.map)
+  configure_file(cmake/${file} ${package}/${file} COPYONLY)
+endforeach()
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/culvert)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/templates
+  ${PROJECT_BINARY_DIR}/share/culvert/templates SYMBOLIC)

@@ -1,5 +1,5 @@
-// A template is a working plugin called "newtype", and that word stands only in texts and file
-// names, never in an identifier. So a copy with the word replaced is valid for any name.
+// A template is a working plugin called "newtype", and that word stands only in texts, never in
+// an identifier. So a copy with the word replaced is valid for any name.
 
 #include "cli/new_plugin.hpp"
 
@@ -54,7 +54,7 @@ std::string renamed(std::string_view source, const std::string& name) {
 void copy_template(const std::filesystem::path& from, const std::filesystem::path& to,
                    const std::string& name) {
     for (const auto& found : std::filesystem::directory_iterator(from)) {
-        const auto target = to / renamed(found.path().filename().string(), name);
+        const auto target = to / found.path().filename();
         if (found.is_directory()) {
             std::filesystem::create_directory(target);
             copy_template(found.path(), target, name);

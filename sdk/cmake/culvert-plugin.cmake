@@ -36,3 +36,18 @@ function(culvert_add_plugin target)
   add_custom_command(TARGET ${target} POST_BUILD
     COMMAND chmod go-w $<TARGET_FILE:${target}> VERBATIM)
 endfunction()
+
+# culvert_add_plugin_test(TARGET PLUGIN target SOURCES file...)
+#
+# Builds a C++ program on the test host and gives it to ctest. The macro CULVERT_PLUGIN_FILE is the
+# path of the built PLUGIN. The project must call enable_testing().
+function(culvert_add_plugin_test target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" PLUGIN SOURCES)
+  add_executable(${target} ${arg_SOURCES})
+  target_link_libraries(${target} PRIVATE culvert::sdk ${CMAKE_DL_LIBS})
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  target_compile_options(${target} PRIVATE -O0) # A test takes far longer to build than to run.
+  target_compile_definitions(${target} PRIVATE CULVERT_PLUGIN_FILE="$<TARGET_FILE:${arg_PLUGIN}>")
+  add_dependencies(${target} ${arg_PLUGIN})
+  add_test(NAME ${target} COMMAND ${target})
+endfunction()

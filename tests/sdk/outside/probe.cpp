@@ -1,0 +1,40 @@
+// A proxy type that uses what no template or example does: a timer, the log, and `request_work`.
+// After `delay` seconds it writes its `words` on a work connection of its own.
+
+#include <culvert/log.hpp>
+#include <culvert/loop.hpp>
+#include <culvert/proxy.hpp>
+
+namespace {
+
+class probe_entry : culvert::pinned {
+public:
+    probe_entry(culvert::entry host, culvert::value proxy, culvert::value /*config*/)
+        : host_(host) {
+        for (const auto& key : proxy["words"].keys()) {
+            words_ += key + "=" + proxy["words"][key].text() + ";";
+        }
+        timer_.start(std::chrono::seconds(1)); // The next start must replace this one.
+        timer_.start(std::chrono::seconds(proxy["delay"].integer()));
+    }
+
+private:
+    void speak() {
+        asking_ = host_.request_work({}, [this](culvert::stream work, std::string_view failure) {
+            if (work && work.write(words_) > 0) {
+                work.finish();
+            } else {
+                culvert::write_log(CULVERT_WARN, failure);
+            }
+        });
+    }
+
+    culvert::entry host_;
+    std::string words_;
+    culvert::timer timer_{culvert::bind<&probe_entry::speak>(this)};
+    culvert::handle asking_;
+};
+
+} // namespace
+
+CULVERT_PLUGIN(culvert::proxy_type<probe_entry>("probe"))
