@@ -1,3 +1,3 @@
 core_library(
-  SOURCES client.cpp connector.cpp local_service.cpp login.cpp server_session.cpp work.cpp
+  SOURCES client.cpp connector.cpp local_service.cpp login.cpp registrations.cpp server_session.cpp work.cpp
   USES culvert_session)

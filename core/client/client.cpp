@@ -1,10 +1,11 @@
 #include "client/client.hpp"
 
 #include "client/backoff.hpp"
-#include "client/connector.hpp"
 #include "io/log.hpp"
 
 #include <fmt/format.h>
+
+#include <ranges>
 
 namespace culvert::client {
 namespace {
@@ -17,50 +18,63 @@ constexpr auto longest_pause = 20s;
 /// A session that ends sooner counts as a failed attempt, so that a loop of them slows down.
 constexpr auto healthy_session = 1s;
 
-std::shared_ptr<const service_table>
-make_services(const std::shared_ptr<const session::setup>& tools) {
-    auto services = std::make_shared<service_table>();
-    std::vector<std::string_view> names;
-    for (const auto definition : tools->config()["proxies"].elements()) {
-        auto service = std::make_shared<local_service>(tools, definition);
-        names.emplace_back(service->name());
-        services->emplace(service->wire_name(), service);
+/// Longer than a probe of the server's takes.
+constexpr auto settle_patience = 5s;
+constexpr auto settle_poll_interval = 2ms;
+
+void log_names(std::string_view what, const auto& names) {
+    if (!std::ranges::empty(names)) {
+        log::info("proxy {}: [{}]", what, fmt::join(names, " "));
     }
-    if (!names.empty()) {
-        log::info("proxy added: [{}]", fmt::join(names, " "));
-    }
-    return services;
 }
 
 } // namespace
 
 client::client(std::shared_ptr<const session::setup> tools, io::loop_pool& loops,
                std::function<void(std::string_view)> on_give_up)
-    : tools_(std::move(tools)), loops_(&loops), on_give_up_(std::move(on_give_up)) {
-    // Now, so that a bad certificate file stops the start and is not retried for ever.
-    std::ignore = tools_->security_for(transport_of(*tools_));
-    std::ignore = tools_->multiplexing_for(transport_of(*tools_));
-    services_ = make_services(tools_);
+    : tools_(std::move(tools)), loops_(&loops), on_give_up_(std::move(on_give_up)),
+      services_(make_services(*tools_.get(), {})) {
+    log_names("added", std::views::keys(services_));
     tasks_.spawn(stay_connected());
+}
+
+service_table client::make_services(const session::setup& fresh,
+                                    const std::vector<std::string>& kept) const {
+    service_table made;
+    for (const auto definition : fresh.config()["proxies"].elements()) {
+        auto name = definition["name"].text();
+        auto service = std::ranges::binary_search(kept, name)
+                           ? services_.at(name)
+                           : std::make_shared<local_service>(tools_, fresh, definition);
+        made.emplace(std::move(name), std::move(service));
+    }
+    return made;
 }
 
 io::task<> client::stay_connected() {
     backoff pauses(shortest_pause, longest_pause);
+    last_error_.clear();
     while (true) {
+        bool at_once = false;
         try {
             log::debug("try to connect to server...");
-            auto made = co_await log_in(*tools_, run_id_);
+            auto made = co_await log_in(tools_.get(), last_session_);
             ever_logged_in_ = true;
-            run_id_ = made.terms.run_id;
-            log::info("[{}] login to server success, get run id [{}]", run_id_, run_id_);
+            last_session_.run_id = made.terms.run_id;
+            log::info("[{0}] login to server success, get run id [{0}]", made.terms.run_id);
 
             const auto began = io::clock::now();
-            session_.emplace(tools_, services_, std::move(made), *loops_);
-            co_await session_->run();
+            session_.emplace(tools_, std::move(made), *loops_);
+            session_->proxies().follow(services_);
+            const auto how = co_await session_->run();
+            last_session_.carries_connections = how == CULVERT_FINISH;
+            last_error_ = "the session has ended";
             if (io::clock::now() - began >= healthy_session) {
                 pauses.reset();
+                at_once = how == CULVERT_FINISH;
             }
         } catch (const failure& cause) {
+            last_error_ = cause.what();
             log::warn("connect to server error: {}", cause.what());
             if (gives_up_on(cause)) {
                 on_give_up_(fmt::format("login to the server failed: {}", cause.what()));
@@ -68,27 +82,105 @@ io::task<> client::stay_connected() {
             }
         }
         session_.reset();
-        co_await io::sleep(pauses.next());
+        co_await io::sleep(at_once ? 0ms : pauses.next());
     }
 }
 
 /// Only ever at first: later, nobody may be there to start the client again.
 bool client::gives_up_on(const failure& cause) const {
-    const auto chosen = tools_->config()["loginFailExit"];
+    const auto tools = tools_.get();
+    const auto chosen = tools->config()["loginFailExit"];
     const bool by_default = dynamic_cast<const session::refused*>(&cause) != nullptr;
     return !ever_logged_in_ && (chosen.present() ? chosen.boolean() : by_default);
 }
 
-void client::drain() {
-    tasks_.cancel();
-    if (session_) {
-        session_->end("the client is shutting down", CULVERT_FINISH);
-        session_.reset();
+void client::reload(std::shared_ptr<const session::setup> fresh, const config::changes& changed) {
+    // The user's name is part of every proxy's name on the server.
+    services_ = make_services(*fresh, changed.keys.contains("user") ? std::vector<std::string>()
+                                                                    : changed.proxies.kept);
+    const bool anew = needs_login(changed) || !session_;
+    tools_.replace(std::move(fresh));
+    log_names("removed", changed.proxies.removed);
+    log_names("changed", changed.proxies.changed);
+    log_names("added", changed.proxies.added);
+    if (anew) {
+        log_out("the connection's keys have changed");
+        if (changed.keys.contains("user")) {
+            last_session_ = {}; // A run id belongs to its user.
+        }
+        tasks_.spawn(stay_connected());
+    } else {
+        session_->proxies().follow(services_);
+        session_->proxies().retry_refused();
     }
 }
 
+io::task<session::aftermath> client::settle() {
+    const auto is_settled = [&] {
+        return session_ ? session_->proxies().all_answered() : !last_error_.empty();
+    };
+    for (const auto deadline = io::clock::now() + settle_patience;
+         !is_settled() && io::clock::now() < deadline;) {
+        co_await io::sleep(settle_poll_interval);
+    }
+    session::aftermath after;
+    if (!is_settled()) {
+        after.notes.emplace_back("the server has not answered yet");
+    } else if (!session_) {
+        after.notes.push_back("not logged in, and still trying: " + last_error_);
+    }
+    if (session_) {
+        after.refused = session_->proxies().refusals();
+    }
+    co_return after;
+}
+
+bool client::needs_login(const config::changes& changed) const {
+    const auto tools = tools_.get();
+    return changed.connection ||
+           std::ranges::any_of(session::connection_parts(CULVERT_CLIENT, tools->configuration()),
+                               [&](const auto* part) {
+                                   return changed.reconfigured.contains(part->plugin_name());
+                               });
+}
+
+io::task<std::vector<session::proxy_status>> client::status() {
+    std::vector<session::proxy_status> all;
+    const auto server = tools_.get()->config()["serverAddr"].text();
+    for (const auto& [name, service] : services_) {
+        if (!ever_logged_in_) {
+            break; // As in frp.
+        }
+        auto& each = all.emplace_back(
+            session_ ? session_->proxies().status_of(name)
+                     : session::proxy_status{.status = "new", .error = last_error_});
+        each.name = name;
+        each.type = service->request().proxy_type;
+        each.local_address = service->local_address();
+        if (each.remote_address.starts_with(':')) {
+            each.remote_address.insert(
+                0, server.find(':') == std::string::npos ? server : "[" + server + "]");
+        }
+    }
+    co_return all;
+}
+
+/// The relays go on, and keep the session's connection until the last of them ends.
+void client::log_out(std::string_view reason) {
+    tasks_.cancel();
+    if (session_) {
+        session_->end(reason, CULVERT_FINISH);
+        session_.reset();
+        last_session_.carries_connections = true;
+    }
+}
+
+void client::drain() {
+    log_out("the client is shutting down");
+}
+
 void client::report_traffic() {
-    for (const auto& [name, service] : *services_) {
+    for (const auto& [name, service] : services_) {
         service->path().report_traffic();
     }
 }

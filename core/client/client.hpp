@@ -14,18 +14,27 @@ public:
     client(std::shared_ptr<const session::setup> tools, io::loop_pool& loops,
            std::function<void(std::string_view)> on_give_up);
 
+    void reload(std::shared_ptr<const session::setup> fresh,
+                const config::changes& changed) override;
+    io::task<session::aftermath> settle() override;
+    [[nodiscard]] bool needs_login(const config::changes& changed) const override;
+    io::task<std::vector<session::proxy_status>> status() override;
     void drain() override;
     void report_traffic() override;
 
 private:
+    [[nodiscard]] service_table make_services(const session::setup& fresh,
+                                              const std::vector<std::string>& kept) const;
+    void log_out(std::string_view reason);
     io::task<> stay_connected();
     [[nodiscard]] bool gives_up_on(const failure& cause) const;
 
-    std::shared_ptr<const session::setup> tools_;
+    session::current_setup tools_;
     io::loop_pool* loops_;
     std::function<void(std::string_view)> on_give_up_;
-    std::shared_ptr<const service_table> services_;
-    std::string run_id_;
+    service_table services_;
+    predecessor last_session_;
+    std::string last_error_; ///< Why there is no session; empty while the first try is under way.
     bool ever_logged_in_ = false;
     std::optional<server_session> session_;
     io::scope tasks_;

@@ -7,8 +7,7 @@
 namespace culvert::client {
 
 const plugin::provision& transport_of(const session::setup& tools) {
-    return *tools.configuration().plugins().find(CULVERT_TRANSPORT_ID,
-                                                 tools.config()["transport"]["protocol"].text());
+    return *session::transports_in(CULVERT_CLIENT, tools.configuration()).front();
 }
 
 io::task<stream> connect(const session::setup& tools) {

@@ -30,22 +30,24 @@ endpoints endpoints_in(const wire::start_work_conn& start) {
 
 } // namespace
 
-local_service::local_service(const std::shared_ptr<const session::setup>& tools, value definition)
+local_service::local_service(const session::current_setup& tools, const session::setup& fresh,
+                             value definition)
     : name_(definition["name"].text()), path_(CULVERT_CLIENT, tools, definition, "[" + name_ + "]"),
-      local_(local_options(definition)),
-      type_(&tools->configuration()
-                 .plugins()
-                 .find(CULVERT_PROXY_ID, definition["type"].text())
-                 ->table<culvert_proxy>()) {
-    const auto user = tools->config()["user"].text();
+      local_(local_options(definition)) {
+    const auto user = fresh.config()["user"].text();
     request_.proxy_name = user.empty() ? name_ : user + "." + name_;
-    request_.body = tools->configuration().proxy_to_wire(definition, request_.proxy_name);
+    request_.proxy_type = definition["type"].text();
+    request_.body = fresh.configuration().proxy_to_wire(definition, request_.proxy_name);
     if (const auto version = definition["transport"]["proxyProtocolVersion"].text();
         !version.empty()) {
         proxy_header_ = version == "v1" ? wire::proxy_header_v1 : wire::proxy_header_v2;
     }
     try {
         std::ignore = wire::encode(request_);
+        const auto parts = session::proxy_parts(fresh.configuration().plugins(), definition);
+        std::ranges::for_each(parts, &plugin::provision::preload);
+        code_ = parts.front()->owner;
+        type_ = &parts.front()->table<culvert_proxy>();
         half_.reset(checked(type_->open_service, this, definition.raw()));
     } catch (const failure& cause) {
         throw failure(fmt::format("proxy {}: {}", name_, cause.what()));

@@ -16,14 +16,18 @@ namespace culvert::client {
 class local_service final : public culvert_service,
                             public std::enable_shared_from_this<local_service> {
 public:
-    /// Throws `failure`.
-    local_service(const std::shared_ptr<const session::setup>& tools, value definition);
+    /// `definition` is from `fresh`, which may not be in force yet. Throws `failure`.
+    local_service(const session::current_setup& tools, const session::setup& fresh,
+                  value definition);
     ~local_service();
 
     /// The name in the config, and the one on the server, which starts with the user's.
     [[nodiscard]] const std::string& name() const noexcept { return name_; }
     [[nodiscard]] const std::string& wire_name() const noexcept { return request_.proxy_name; }
 
+    [[nodiscard]] std::string local_address() const {
+        return host_and_port(local_.host, local_.port);
+    }
     [[nodiscard]] const wire::new_proxy& request() const noexcept { return request_; }
     [[nodiscard]] const session::proxy_path& path() const noexcept { return path_; }
 
@@ -42,11 +46,12 @@ private:
     tcp_options local_;
     std::string (*proxy_header_)(const address&, const address&) = nullptr;
     std::atomic<io::tunnel_end> end_of_work_ = io::tunnel_end::full_close;
-    const culvert_proxy* type_;
+    std::shared_ptr<plugin::module> code_;
+    const culvert_proxy* type_ = nullptr;
     handle half_;
 };
 
-/// By wire name.
+/// By name.
 using service_table = std::map<std::string, std::shared_ptr<local_service>>;
 
 } // namespace culvert::client

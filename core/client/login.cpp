@@ -80,9 +80,9 @@ io::task<session::terms> negotiate(const session::setup& tools, stream& control,
                       .timestamp = login.timestamp,
                       .binding = binding};
     if (agreed.proved) {
-        agreed.secret = co_await exchange_proofs(tools.auth(), control, about);
+        agreed.secret = co_await exchange_proofs(*tools.auth(), control, about);
     } else {
-        auto key = co_await tools.auth().sign(about);
+        auto key = co_await tools.auth()->sign(about);
         login.privilege_key = std::move(key.credential);
         agreed.secret = std::move(key.secret);
     }
@@ -105,13 +105,14 @@ io::task<session::terms> negotiate(const session::setup& tools, stream& control,
 
 } // namespace
 
-io::task<logged_in> log_in(const session::setup& tools, std::string run_id) {
+io::task<logged_in> log_in(std::shared_ptr<const session::setup> in_force, predecessor before) {
+    const auto& tools = *in_force;
     auto connection = co_await connect(tools);
     const bool can_prove =
-        tools.auth().can_prove() && connection.fact(CULVERT_FACT_ALPN) == CULVERT_ALPN;
+        tools.auth()->can_prove() && connection.fact(CULVERT_FACT_ALPN) == CULVERT_ALPN;
     auto binding = can_prove ? connection.fact(CULVERT_FACT_CHANNEL_BINDING) : std::string();
 
-    logged_in made;
+    logged_in made{.auth = tools.auth()};
     if (!binding.empty() || require_trust(connection, tools.config())) {
         made.certificate = connection.fact(CULVERT_FACT_PEER_CERTIFICATE);
     }
@@ -126,7 +127,8 @@ io::task<logged_in> log_in(const session::setup& tools, std::string run_id) {
     }
 
     auto login = login_from(tools.config());
-    login.run_id = std::move(run_id);
+    login.run_id = std::move(before.run_id);
+    login.hand_over = before.carries_connections;
     login.extensions = session::extensions_for(static_cast<bool>(made.carrier));
     try {
         made.terms = co_await negotiate(tools, made.control, std::move(login), std::move(binding))

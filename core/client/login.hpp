@@ -13,10 +13,18 @@ struct logged_in {
 
     /// The certificate of a server that proved itself, which later connections must show too.
     std::string certificate;
+
+    std::shared_ptr<const session::authenticator> auth;
 };
 
-/// `run_id` is empty the first time. Throws `session::refused` if the server turns our credentials
+/// The session that a new one replaces.
+struct predecessor {
+    std::string run_id; ///< Empty the first time.
+    bool carries_connections = false;
+};
+
+/// Throws `session::refused` if the server turns our credentials
 /// down or does not prove itself, and else `failure`.
-io::task<logged_in> log_in(const session::setup& tools, std::string run_id);
+io::task<logged_in> log_in(std::shared_ptr<const session::setup> in_force, predecessor before);
 
 } // namespace culvert::client

@@ -8,27 +8,37 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto registration_patience = 20s;
-constexpr auto first_retry = 1s;
-constexpr auto latest_retry = 30s;
 constexpr auto stream_patience = 30s;
 
 } // namespace
 
-server_session::server_session(std::shared_ptr<const session::setup> tools,
-                               std::shared_ptr<const service_table> services, logged_in made,
+server_session::server_session(const session::current_setup& tools, logged_in made,
                                io::loop_pool& loops)
-    : context_(std::make_shared<work_context>(work_context{std::move(tools), std::move(services),
-                                                           std::move(made.terms),
-                                                           std::move(made.certificate)})),
+    : context_(std::make_shared<work_context>(
+          work_context{&tools, std::move(made.auth), services_, std::move(made.terms),
+                       std::move(made.certificate), renewal()})),
       loops_(&loops), carrier_(std::move(made.carrier)),
       control_(
-          context_->tools->layer_for(session::role::encryption)
+          tools.get()
+              ->layer_for(session::role::encryption)
               .wrap(std::move(made.control), context_->terms.secret),
           {.on_message = [this](const wire::message& received) { on_message(received); },
-           .on_lost = [this](std::string_view reason, culvert_ending how) { end(reason, how); }}) {}
+           .on_lost = [this](std::string_view reason, culvert_ending how) { end(reason, how); }}),
+      proxies_(control_, context_->terms, *services_) {}
+
+/// A server that has reloaded its certificate must prove itself again, which takes a login.
+std::function<void()> server_session::renewal() const {
+    return [&home = io::loop::current(), self = self_] {
+        home.post([self] {
+            if (*self != nullptr) {
+                (*self)->end("the server has another certificate", CULVERT_FINISH);
+            }
+        });
+    };
+}
 
 server_session::~server_session() {
+    *self_ = nullptr;
     tasks_.cancel();
     if (ending_ == CULVERT_FINISH) {
         control_.finish();
@@ -36,20 +46,18 @@ server_session::~server_session() {
     }
 }
 
-io::task<> server_session::run() {
+io::task<culvert_ending> server_session::run() {
     if (carrier_) {
         tasks_.spawn(accept_work());
     }
-    for (const auto& [name, service] : *context_->services) {
-        tasks_.spawn(keep_registered(service));
-    }
     if (const std::chrono::seconds interval(
-            context_->tools->config()["transport"]["heartbeatInterval"].integer());
+            context_->tools->get()->config()["transport"]["heartbeatInterval"].integer());
         interval > 0s) {
         expect_pong();
         tasks_.spawn(send_heartbeats(interval));
     }
     co_await over_.wait();
+    co_return ending_.value_or(CULVERT_RESET);
 }
 
 void server_session::end(std::string_view reason, culvert_ending how) {
@@ -61,32 +69,8 @@ void server_session::end(std::string_view reason, culvert_ending how) {
     }
 }
 
-io::task<> server_session::keep_registered(std::shared_ptr<const local_service> service) {
-    const auto& run_id = context_->terms.run_id;
-    const wire::message request = service->request();
-    for (std::chrono::seconds pause = first_retry;; pause = std::min(2 * pause, latest_retry)) {
-        auto answer = control_.request<wire::new_proxy_resp>(request, service->wire_name());
-        wire::new_proxy_resp reply;
-        try {
-            reply = co_await std::move(answer).within(registration_patience,
-                                                      "the server does not answer");
-        } catch (const io::timed_out& cause) {
-            // It may yet succeed, and then the next try would collide with it.
-            control_.send(wire::close_proxy{.proxy_name = service->wire_name()});
-            reply.error = cause.what();
-        }
-        if (reply.error.empty()) {
-            log::info("[{}] [{}] start proxy success{}{}", run_id, service->name(),
-                      reply.remote_addr.empty() ? "" : ", at ", reply.remote_addr);
-            co_return;
-        }
-        log::warn("[{}] [{}] start error: {}", run_id, service->name(), reply.error);
-        co_await io::sleep(pause);
-    }
-}
-
 io::task<> server_session::send_heartbeats(std::chrono::seconds interval) {
-    const auto& auth = context_->tools->auth();
+    const auto& auth = *context_->auth;
     // frpc sends none over a multiplexer, so its configs get by without the scope. Ours must too.
     const bool with_key = !context_->terms.proved && (auth.covers_heartbeats() || carrier_);
     while (true) {
@@ -121,6 +105,8 @@ void server_session::on_message(const wire::message& received) {
     } else if (std::holds_alternative<wire::ping>(received) &&
                context_->terms.has(wire::extension::server_ping)) {
         control_.send(wire::pong{});
+    } else if (std::holds_alternative<wire::reloaded>(received)) {
+        proxies_.retry_refused();
     } else if (const auto* reply = std::get_if<wire::pong>(&received)) {
         if (!reply->error.empty()) {
             end("pong message contains error: " + reply->error, CULVERT_RESET);
@@ -138,7 +124,7 @@ void server_session::supply_work() {
 }
 
 void server_session::expect_pong() {
-    if (const auto timeout = context_->tools->heartbeat_timeout()) {
+    if (const auto timeout = context_->tools->get()->heartbeat_timeout()) {
         pong_deadline_.start(*timeout);
     }
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "client/login.hpp"
+#include "client/registrations.hpp"
 #include "client/work.hpp"
 #include "io/loop_pool.hpp"
 #include "io/remote_scope.hpp"
@@ -12,30 +13,35 @@ namespace culvert::client {
 
 class server_session : pinned {
 public:
-    server_session(std::shared_ptr<const session::setup> tools,
-                   std::shared_ptr<const service_table> services, logged_in made,
-                   io::loop_pool& loops);
+    /// `tools` and `loops` outlive all of its connections.
+    server_session(const session::current_setup& tools, logged_in made, io::loop_pool& loops);
     ~server_session();
 
-    /// Returns when the session is over.
-    io::task<> run();
+    [[nodiscard]] registrations& proxies() noexcept { return proxies_; }
+
+    /// Returns when the session is over, and tells how its connection will end.
+    io::task<culvert_ending> run();
 
     /// After a good end, the relays go on for as long as the connection does.
     void end(std::string_view reason, culvert_ending how);
 
 private:
-    io::task<> keep_registered(std::shared_ptr<const local_service> service);
     io::task<> send_heartbeats(std::chrono::seconds interval);
     io::task<> accept_work();
+    [[nodiscard]] std::function<void()> renewal() const;
     void on_message(const wire::message& received);
     void supply_work();
     void expect_pong();
     void on_missed_pong();
 
+    /// Null once the session is gone, for what other loops post to it.
+    std::shared_ptr<server_session*> self_ = std::make_shared<server_session*>(this);
+    std::shared_ptr<directory> services_ = std::make_shared<directory>();
     std::shared_ptr<const work_context> context_;
     io::loop_pool* loops_;
     stream carrier_;
     session::control control_;
+    registrations proxies_;
     std::optional<culvert_ending> ending_;
     io::event over_;
     io::timer pong_deadline_{bind<&server_session::on_missed_pong>(this)};

@@ -8,10 +8,13 @@ namespace culvert::client {
 
 io::task<> dial_work(std::shared_ptr<const work_context> context) {
     try {
-        auto work = co_await connect(*context->tools);
+        auto tools = context->tools->get();
+        auto work = co_await connect(*tools);
+        tools.reset();
         const auto& known = context->certificate;
         if (!known.empty() && work.fact(CULVERT_FACT_PEER_CERTIFICATE) != known &&
             !work.fact_as<bool>(CULVERT_FACT_PEER_TRUSTED)) {
+            context->on_other_certificate();
             throw failure("the server shows another certificate than it did at login");
         }
         co_await offer_work(context, std::move(work));
@@ -25,7 +28,7 @@ io::task<> offer_work(std::shared_ptr<const work_context> context, stream work) 
     const auto& terms = context->terms;
     try {
         wire::new_work_conn offer{.run_id = terms.run_id, .work_key = terms.work_key};
-        if (!terms.proved && context->tools->auth().covers_work()) {
+        if (!terms.proved && context->auth->covers_work()) {
             co_await sign(*context, CULVERT_FOR_WORK, offer);
         }
         const wire::message sent = offer;
@@ -47,14 +50,14 @@ io::task<> await_user(std::shared_ptr<const work_context> context, stream work) 
                    cause.what());
         co_return;
     }
-    const auto service = context->services->find(start.proxy_name);
+    const auto service = context->services->find(start);
     if (!start.error.empty()) {
         log::warn("[{}] StartWorkConn contains error: {}", terms.run_id, start.error);
-    } else if (service == context->services->end()) {
+    } else if (!service) {
         log::warn("[{}] the server sent a user for proxy [{}], which we do not have", terms.run_id,
                   start.proxy_name);
     } else {
-        service->second->serve(std::move(work), start, terms);
+        service->serve(std::move(work), start, terms);
     }
 }
 

@@ -1,16 +1,18 @@
 // A work connection on the client, until it has a user. None of these tasks throws.
 #pragma once
 
-#include "client/local_service.hpp"
+#include "client/directory.hpp"
 
 namespace culvert::client {
 
 /// What a work connection needs of its session, on whichever loop it runs.
 struct work_context {
-    std::shared_ptr<const session::setup> tools;
-    std::shared_ptr<const service_table> services;
+    const session::current_setup* tools;
+    std::shared_ptr<const session::authenticator> auth;
+    std::shared_ptr<const directory> services;
     session::terms terms;
     std::string certificate; ///< If not empty, the server proved itself with this one.
+    std::function<void()> on_other_certificate;
 };
 
 /// Without multiplexing: dials the server, and goes on with `offer_work`.
@@ -26,9 +28,9 @@ io::task<> await_user(std::shared_ptr<const work_context> context, stream work);
 io::task<> sign(const work_context& context, culvert_purpose purpose, auto& message) {
     message.timestamp = session::unix_time();
     const claim about{.purpose = purpose,
-                      .user = context.tools->config()["user"].text(),
+                      .user = context.tools->get()->config()["user"].text(),
                       .timestamp = message.timestamp};
-    auto key = co_await context.tools->auth().sign(about);
+    auto key = co_await context.auth->sign(about);
     message.privilege_key = std::move(key.credential);
 }
 

@@ -117,6 +117,13 @@ task<std::uint8_t> first_byte(stream& from) {
     co_return static_cast<std::uint8_t>(first);
 }
 
+task<std::size_t> preview(stream& from, std::span<char> into, std::size_t known) {
+    co_return co_await persist(from, [&] {
+        const auto result = socket::from(from.raw())->preview(into);
+        return result > 0 && count_of(result) <= known ? CULVERT_AGAIN : result;
+    });
+}
+
 task<stream> outcome_of(std::function<handle(outcome_handler)> start) {
     slot<stream> done;
     std::string reason;

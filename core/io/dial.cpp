@@ -3,8 +3,6 @@
 #include "io/await.hpp"
 #include "io/socket.hpp"
 
-#include <culvert/loop.hpp>
-
 #include <fmt/core.h>
 
 namespace culvert::io {
@@ -15,10 +13,8 @@ using namespace std::chrono_literals;
 constexpr auto default_timeout = 10s;
 
 task<std::vector<socket_address>> look_up(std::string host, std::uint16_t port) {
-    slot<resolution> done;
-    const auto lookup = offload([host, port] { return resolve(host, port); },
-                                [&](resolution found) { done.fill(std::move(found)); });
-    auto found = co_await done.take();
+    std::function<resolution()> lookup = [host, port] { return resolve(host, port); };
+    auto found = co_await blocking(std::move(lookup));
     if (found.addresses.empty()) {
         throw failure(found.failure);
     }

@@ -29,6 +29,8 @@ reserve& the_reserve() {
     return instance;
 }
 
+thread_local listener_handover* current_handover = nullptr;
+
 socket_address address_to_bind(const tcp_options& options) {
     if (const auto literal = parse_ip(options.host, options.port)) {
         return socket_address(*literal);
@@ -64,23 +66,52 @@ bool has_ipv6() {
 
 } // namespace
 
+listener_handover::listener_handover() noexcept : outer_(std::exchange(current_handover, this)) {}
+
+listener_handover::~listener_handover() {
+    current_handover = outer_;
+}
+
+descriptor listener_handover::take(const address& wanted) {
+    descriptor found;
+    const auto [first, last] = kept_.equal_range(wanted.port);
+    for (auto each = first; each != last; ++each) {
+        if (auto& [where, listening] = each->second; same_ip(where, wanted)) {
+            found = std::move(listening);
+            kept_.erase(each);
+            return found;
+        }
+    }
+    kept_.erase(first, last);
+    return found;
+}
+
 listener::listener(const tcp_options& options, stream_handler on_accept)
     : on_accept_(std::make_shared<stream_handler>(std::move(on_accept))) {
     the_reserve();
     const bool both_families = options.host == "0.0.0.0" && has_ipv6();
-    socket_ = listen_on(both_families ? socket_address(address{.ip = {}, .port = options.port})
-                                      : address_to_bind(options),
-                        options);
+    const auto where = both_families ? socket_address(address{.ip = {}, .port = options.port})
+                                     : address_to_bind(options);
+    socket_ = current_handover != nullptr ? current_handover->take(where.portable()) : descriptor();
+    if (socket_) {
+        set_tcp_options(socket_, options);
+    } else {
+        socket_ = listen_on(where, options);
+    }
     socket_address bound;
     ::getsockname(socket_.get(), bound.data(), &bound.size());
-    port_ = bound.portable().port;
+    bound_ = bound.portable();
     if (!loop::current().sockets().add(socket_.get(), bind<&listener::on_events>(this))) {
         throw failure("watch a listener: " + error_text());
     }
 }
 
 listener::~listener() {
-    loop::current().sockets().forget(socket_.get());
+    // Removed, since a child process that is just starting may hold the descriptor too.
+    loop::current().sockets().remove(socket_.get());
+    if (current_handover != nullptr) {
+        current_handover->kept_.emplace(port(), std::pair(bound_, std::move(socket_)));
+    }
 }
 
 void listener::on_events(std::uint32_t /*events*/) {
@@ -124,7 +155,7 @@ bool listener::refuse_one() {
     held.spare = descriptor(::eventfd(0, EFD_CLOEXEC));
     if (const auto now = clock::now(); refused && now >= held.next_warning) {
         held.next_warning = now + pause_between_warnings;
-        log::warn("out of file descriptors: refusing new connections on port {}", port_);
+        log::warn("out of file descriptors: refusing new connections on port {}", port());
     }
     errno = code;
     return refused;

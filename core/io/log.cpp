@@ -15,23 +15,26 @@ spdlog::level::level_enum to_spdlog(culvert_level level) {
 
 spdlog::sink_ptr make_sink(const options& chosen) {
     if (chosen.to == "console") {
-        return std::make_shared<spdlog::sinks::ansicolor_stdout_sink_mt>(
+        return std::make_shared<spdlog::sinks::ansicolor_stdout_sink_st>(
             chosen.colour ? spdlog::color_mode::automatic : spdlog::color_mode::never);
     }
-    return std::make_shared<spdlog::sinks::daily_file_sink_mt>(chosen.to, 0, 0, false,
+    return std::make_shared<spdlog::sinks::daily_file_sink_st>(chosen.to, 0, 0, false,
                                                                chosen.max_days);
 }
 
-spdlog::logger make_logger(const options& chosen) {
-    spdlog::logger made("", make_sink(chosen));
-    made.set_pattern("%Y-%m-%d %H:%M:%S.%e [%^%L%$] %v");
-    made.set_level(spdlog::level::from_str(chosen.level));
-    made.flush_on(spdlog::level::trace);
+std::unique_ptr<spdlog::logger> make_logger(const options& chosen) {
+    auto made = std::make_unique<spdlog::logger>("", make_sink(chosen));
+    made->set_pattern("%Y-%m-%d %H:%M:%S.%e [%^%L%$] %v");
+    made->set_level(spdlog::level::trace);
+    made->flush_on(spdlog::level::trace);
     return made;
 }
 
-spdlog::logger& logger() {
-    static auto instance = make_logger({.to = "console", .level = "info"});
+std::atomic<spdlog::level::level_enum> least_level = spdlog::level::info;
+std::mutex logger_lock;
+
+std::unique_ptr<spdlog::logger>& logger() {
+    static auto instance = make_logger({.to = "console"});
     return instance;
 }
 
@@ -56,7 +59,10 @@ std::string escaped(std::string_view message) {
 } // namespace
 
 void configure(const options& chosen) {
-    logger() = make_logger(chosen);
+    auto made = make_logger(chosen);
+    const std::scoped_lock guard(logger_lock);
+    logger().swap(made);
+    least_level = spdlog::level::from_str(chosen.level);
 }
 
 void print_plain(std::string_view message) {
@@ -64,12 +70,14 @@ void print_plain(std::string_view message) {
 }
 
 bool enabled(culvert_level level) noexcept {
-    return logger().should_log(to_spdlog(level));
+    return to_spdlog(level) >= least_level.load(std::memory_order_relaxed);
 }
 
 void write(culvert_level level, std::string_view message) noexcept {
     if (enabled(level)) {
-        logger().log(to_spdlog(level), escaped(message));
+        const auto line = escaped(message);
+        const std::scoped_lock guard(logger_lock);
+        logger()->log(to_spdlog(level), line);
     }
 }
 

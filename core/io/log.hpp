@@ -17,7 +17,7 @@ struct options {
     bool colour = true; ///< Only ever on a terminal.
 };
 
-/// Call it before other threads start. Throws if the file cannot be opened.
+/// Throws, and changes nothing, if the file cannot be opened.
 void configure(const options& chosen);
 
 [[nodiscard]] bool enabled(culvert_level level) noexcept;

@@ -32,6 +32,14 @@ loop& loop_pool::next() {
     }
 }
 
+std::vector<loop*> loop_pool::all() {
+    std::vector<loop*> running;
+    for (auto& each : loops_) {
+        running.push_back(&each);
+    }
+    return running;
+}
+
 bool loop_pool::stop(clock::duration patience) {
     for (std::size_t index = 0; index < threads_.size(); ++index) {
         loops_[index + 1].stop();

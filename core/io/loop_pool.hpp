@@ -21,6 +21,9 @@ public:
     /// Each loop in turn.
     [[nodiscard]] loop& next();
 
+    /// Those that run.
+    [[nodiscard]] std::vector<loop*> all();
+
     /// After the first loop has stopped: stops the others and winds them all down. False if a
     /// blocking call, such as a DNS lookup, is still under way after `patience`.
     bool stop(clock::duration patience);

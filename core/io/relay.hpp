@@ -17,6 +17,9 @@ struct traffic {
 
     /// Told why, on the relay's loop, when a relay is cut.
     std::function<void(std::string_view)> on_cut;
+
+    /// Held for as long as any of these relays runs.
+    std::shared_ptr<void> kept;
 };
 
 /// What the end of input on the tunnel means.

@@ -33,16 +33,20 @@ descriptor open_tcp_socket(int family, const tcp_options& options) {
     }
     reset_on_close(made.get(), true);
     set_option(made.get(), IPPROTO_TCP, TCP_NODELAY, 1);
-    if (options.keepalive > 0s) {
-        const auto idle = std::min<std::int64_t>(options.keepalive.count(), longest_keepalive_s);
-        set_option(made.get(), SOL_SOCKET, SO_KEEPALIVE, 1);
-        set_option(made.get(), IPPROTO_TCP, TCP_KEEPIDLE, static_cast<int>(idle));
-        set_option(made.get(), IPPROTO_TCP, TCP_KEEPINTVL, keepalive_probe_interval_s);
-    }
-    if (options.unsent_limit > 0) {
-        set_option(made.get(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, options.unsent_limit);
+    if (options.keepalive > 0s || options.unsent_limit > 0) {
+        set_tcp_options(made, options);
     }
     return made;
+}
+
+void set_tcp_options(const descriptor& target, const tcp_options& options) {
+    set_option(target.get(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, options.unsent_limit);
+    set_option(target.get(), SOL_SOCKET, SO_KEEPALIVE, options.keepalive > 0s ? 1 : 0);
+    if (options.keepalive > 0s) {
+        const auto idle = std::min<std::int64_t>(options.keepalive.count(), longest_keepalive_s);
+        set_option(target.get(), IPPROTO_TCP, TCP_KEEPIDLE, static_cast<int>(idle));
+        set_option(target.get(), IPPROTO_TCP, TCP_KEEPINTVL, keepalive_probe_interval_s);
+    }
 }
 
 stream socket::adopt(descriptor connection, const address& peer, state initial) {

@@ -16,6 +16,8 @@ namespace culvert::io {
 /// A new TCP socket with `options` applied; accepted sockets inherit them. Empty on failure.
 [[nodiscard]] descriptor open_tcp_socket(int family, const tcp_options& options);
 
+void set_tcp_options(const descriptor& target, const tcp_options& options);
+
 class socket final : public stream_base<socket> {
 public:
     enum class state : std::uint8_t { connecting, connected };

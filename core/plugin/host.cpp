@@ -87,6 +87,14 @@ constexpr culvert_proxy_host proxy_table{
         [](culvert_service* service, culvert_stream* work, const endpoints* user) noexcept {
             service->forward_work(stream(work), *user);
         },
+    .listen_shared =
+        [](culvert_entry* entry, std::uint16_t port, culvert_text name, culvert_router router,
+           culvert_on_stream on_user, void* context, culvert_error* error) noexcept {
+            return guarded(error, [&] {
+                return entry->listen_shared(port, view(name), router, as_handler(on_user, context))
+                    .release();
+            });
+        },
 };
 
 const void* find_table(const char* interface_id) noexcept {

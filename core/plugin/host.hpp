@@ -7,6 +7,9 @@
 /// abi/proxy.h describes each call.
 struct culvert_entry : culvert::pinned {
     virtual culvert::public_port listen(std::uint16_t port, culvert::stream_handler on_user) = 0;
+    virtual culvert::handle listen_shared(std::uint16_t port, std::string_view name,
+                                          culvert_router router,
+                                          culvert::stream_handler on_user) = 0;
     virtual void announce(std::string_view address) = 0;
     virtual void forward_user(culvert::stream user) = 0;
     virtual culvert::handle request_work(const culvert::endpoints& user,

@@ -1,4 +1,4 @@
 core_library(
   SOURCES admission.cpp challenger.cpp claims.cpp client_session.cpp link.cpp ports.cpp
-          public_proxy.cpp registrar.cpp server.cpp work_supply.cpp
+          public_proxy.cpp registrar.cpp server.cpp shared_ports.cpp work_supply.cpp
   USES culvert_session)

@@ -10,7 +10,7 @@ namespace {
 using session::refused;
 
 void check_anonymity(const session::setup& tools, const origin& from) {
-    if (tools.auth().is_anonymous() && !is_loopback(from.peer) &&
+    if (tools.auth()->is_anonymous() && !is_loopback(from.peer) &&
         !tools.config()["auth"]["allowAnonymous"].boolean()) {
         throw refused("the server has no credentials, so it admits only loopback clients: set "
                       "auth.token at both ends, "
@@ -25,8 +25,8 @@ io::task<admitted_client> admit_by_key(const session::setup& tools, const origin
                           .user = login.user,
                           .timestamp = login.timestamp,
                           .credential = login.privilege_key};
-    admitted_client client{.login = std::move(login)};
-    client.credentials = co_await tools.auth().check(presented);
+    admitted_client client{.login = std::move(login), .auth = tools.auth()};
+    client.credentials = co_await tools.auth()->check(presented);
     co_return client;
 }
 
@@ -41,11 +41,11 @@ io::task<admitted_client> admit_by_proof(const session::setup& tools, const orig
                 .user = shown.user,
                 .binding = from.binding,
                 .credential = shown.credential};
-    admitted_client client{.proved = true};
-    client.credentials = co_await tools.auth().check(bound);
+    admitted_client client{.proved = true, .auth = tools.auth()};
+    client.credentials = co_await tools.auth()->check(bound);
 
     bound.purpose = CULVERT_FOR_SERVER_PROOF;
-    const auto ours = co_await tools.auth().sign(bound);
+    const auto ours = co_await tools.auth()->sign(bound);
     const wire::message reply = wire::proof_resp{.credential = ours.credential};
     co_await session::write_message(connection, reply);
 
@@ -83,7 +83,7 @@ bool comes_from(const session_card& owner, const origin& from, const wire::new_w
 
 io::task<admitted_client> admit_client(const shared_state& shared, const origin& from,
                                        stream& connection, wire::message first) {
-    const auto tools = shared.setup;
+    const auto tools = shared.setup.get();
     const bool proving = std::holds_alternative<wire::proof>(first);
     try {
         if (proving) {
@@ -106,27 +106,26 @@ io::task<admitted_client> admit_client(const shared_state& shared, const origin&
 
 io::task<card_ptr> admit_work(const shared_state& shared, const origin& from,
                               const wire::new_work_conn& offered) {
-    const auto tools = shared.setup;
     auto owner = shared.run_ids.holder_of(offered.run_id);
     if (!owner) {
         throw refused(fmt::format("no client control found for run id [{:.64}]", offered.run_id));
     }
     bool signed_for = false;
-    if (!owner->terms.proved && (tools->auth().covers_work() || !offered.privilege_key.empty())) {
+    if (!owner->terms.proved && (owner->auth->covers_work() || !offered.privilege_key.empty())) {
         const claim presented{.purpose = CULVERT_FOR_WORK,
                               .user = owner->user,
                               .timestamp = offered.timestamp,
                               .credential = offered.privilege_key};
         try {
-            const auto checked = co_await tools->auth().check(presented);
-            signed_for = !tools->auth().is_anonymous();
+            const auto checked = co_await owner->auth->check(presented);
+            signed_for = !owner->auth->is_anonymous();
             if (checked.identity != owner->identity) {
                 throw refused("the work connection has another identity than its session");
             }
         } catch (const refused&) {
             // As in frp, a key that the server does not ask for cannot do harm.
             signed_for = false;
-            if (tools->auth().covers_work()) {
+            if (owner->auth->covers_work()) {
                 throw;
             }
         }

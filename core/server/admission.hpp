@@ -10,6 +10,7 @@ struct admitted_client {
     wire::login login;
     verdict credentials;
     bool proved = false;
+    std::shared_ptr<const session::authenticator> auth;
 };
 
 /// Checks a Login, or exchanges proofs on `connection` and reads the Login that follows them.

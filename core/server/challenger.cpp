@@ -19,7 +19,8 @@ io::task<> challenger::insist(std::function<void()> take) {
             std::erase_if(answered_, [&](const auto& answer) {
                 return answer.second + answer_holds_for < now;
             });
-            if (found.holder == own_ || answered_.contains(found.holder->from.serial)) {
+            if (!found.holder || found.holder == own_ ||
+                answered_.contains(found.holder->from.serial)) {
                 throw;
             }
             holder = found.holder;

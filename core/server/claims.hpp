@@ -3,6 +3,7 @@
 
 #include "io/loop.hpp"
 #include "server/origin.hpp"
+#include "session/authenticator.hpp"
 #include "session/terms.hpp"
 
 #include <mutex>
@@ -20,6 +21,9 @@ struct session_card {
     std::string identity;
     session::terms terms;
 
+    /// The one that admitted it: a reload changes the credentials of later logins only.
+    std::shared_ptr<const session::authenticator> auth;
+
     /// Null once the session has released everything. Only for use on `home`.
     client_session* live = nullptr;
 };
@@ -32,7 +36,7 @@ public:
     conflict(const std::string& message, card_ptr holding)
         : failure(message), holder(std::move(holding)) {}
 
-    card_ptr holder;
+    card_ptr holder; ///< Null for a port that the host holds for many.
 };
 
 /// One kind of key. Any thread may use it.

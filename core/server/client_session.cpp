@@ -41,11 +41,13 @@ client_session::client_session(shared_state& shared, const origin& from, stream*
                                                         .user = client.login.user,
                                                         .identity = client.credentials.identity,
                                                         .terms = agree_on(client, from),
+                                                        .auth = client.auth,
                                                         .live = this})),
       client_id_(client.login.client_id),
       pool_count_(
           count_of(std::min(client.login.pool_count,
-                            shared.setup->config()["transport"]["maxPoolCount"].integer()))) {
+                            shared.setup.get()->config()["transport"]["maxPoolCount"].integer()))),
+      hand_over_(client.login.hand_over) {
     const auto& login = client.login;
     log::info("[{}] client login info: ip [{}] version [{:.64}] hostname [{:.256}] os [{:.64}] "
               "arch [{:.64}]",
@@ -80,7 +82,8 @@ io::task<> client_session::start(stream connection) {
         reply.work_key = terms.work_key;
         const wire::message accepted = reply;
         co_await session::write_message(connection, accepted);
-        connection = shared_->setup->layer_for(session::role::encryption)
+        connection = shared_->setup.get()
+                         ->layer_for(session::role::encryption)
                          .wrap(std::move(connection), terms.secret);
     } catch (const failure& cause) {
         if (connection && reply.run_id.empty()) {
@@ -121,7 +124,8 @@ io::task<> client_session::claim_run_id() {
             }
         }
         if (holder) {
-            co_await visit(holder, &client_session::give_way);
+            co_await visit(holder,
+                           hand_over_ ? &client_session::step_aside : &client_session::give_way);
         }
     }
 }
@@ -146,8 +150,7 @@ void client_session::on_message(wire::message received) {
         if (heartbeats_waiting_ < most_heartbeats_waiting) {
             tasks_.spawn(answer(std::move(*heartbeat)));
         }
-    } else if (proxies_ && (std::holds_alternative<wire::new_proxy>(received) ||
-                            std::holds_alternative<wire::close_proxy>(received))) {
+    } else if (proxies_) {
         proxies_->take(std::move(received));
     }
 }
@@ -155,15 +158,14 @@ void client_session::on_message(wire::message received) {
 io::task<> client_session::answer(wire::ping heartbeat) {
     ++heartbeats_waiting_;
     const on_exit answered([&] { --heartbeats_waiting_; });
-    const auto tools = shared_->setup;
     wire::pong reply;
     try {
-        if (tools->auth().covers_heartbeats() && !card_->terms.proved) {
+        if (card_->auth->covers_heartbeats() && !card_->terms.proved) {
             const claim presented{.purpose = CULVERT_FOR_HEARTBEAT,
                                   .user = card_->user,
                                   .timestamp = heartbeat.timestamp,
                                   .credential = heartbeat.privilege_key};
-            const auto checked = co_await tools->auth().check(presented);
+            const auto checked = co_await card_->auth->check(presented);
             if (checked.identity != card_->identity) {
                 throw session::refused("the heartbeat has another identity than its session");
             }
@@ -178,8 +180,10 @@ io::task<> client_session::answer(wire::ping heartbeat) {
 }
 
 void client_session::expect_heartbeat() {
-    if (const auto timeout = shared_->setup->heartbeat_timeout()) {
+    if (const auto timeout = shared_->setup.get()->heartbeat_timeout()) {
         heartbeat_deadline_.start(*timeout);
+    } else {
+        heartbeat_deadline_.cancel();
     }
 }
 
@@ -208,6 +212,20 @@ io::task<> client_session::visit(card_ptr target, void (client_session::*errand)
 void client_session::give_way(io::ticket waiting) {
     waiting_for_end_.push_back(std::move(waiting));
     end("replaced by a new login with its run id", CULVERT_RESET);
+}
+
+void client_session::step_aside(io::ticket waiting) {
+    waiting_for_end_.push_back(std::move(waiting));
+    end("the client has logged in anew", CULVERT_FINISH);
+}
+
+void client_session::revise(const config::changes& changed, session::aftermath& report) {
+    if (proxies_) {
+        proxies_->revise(changed, report);
+        if (changed.keys.contains("transport.heartbeatTimeout")) {
+            expect_heartbeat();
+        }
+    }
 }
 
 void client_session::probe(io::ticket waiting) {
@@ -245,35 +263,25 @@ std::uint64_t client_session::signs_of_life() const {
     }
     auto signs = control_->messages_received() + work_received_;
     if (proxies_) {
-        proxies_->for_each_path(
-            [&](const auto& path) { signs += path.counters()->bytes_from_tunnel; });
+        proxies_->for_each(
+            [&](const public_proxy& each) { signs += each.path().counters()->bytes_from_tunnel; });
     }
     return signs;
 }
 
 void client_session::drain() {
-    std::vector<std::shared_ptr<io::traffic>> counters;
     // frpc cuts every stream of its carrier when the control ends, so that has to come last.
-    if (proxies_ && carrier_ != nullptr && card_->terms.extensions.empty()) {
-        proxies_->for_each_path([&](const auto& path) { counters.push_back(path.counters()); });
-    }
+    const bool must_wait = proxies_ && carrier_ != nullptr && card_->terms.extensions.empty();
+    auto in_use = must_wait ? proxies_->in_use() : std::weak_ptr<void>();
     proxies_.reset();
-    tasks_.spawn(wait_for_relays(std::move(counters)));
+    tasks_.spawn(wait_for_relays(std::move(in_use)));
 }
 
-io::task<> client_session::wait_for_relays(std::vector<std::shared_ptr<io::traffic>> counters) {
-    for (const auto& counted : counters) {
-        while (counted->open_connections > 0) {
-            co_await io::sleep(poll_interval);
-        }
+io::task<> client_session::wait_for_relays(std::weak_ptr<void> in_use) {
+    while (!in_use.expired()) {
+        co_await io::sleep(poll_interval);
     }
     end("the server is shutting down", CULVERT_FINISH);
-}
-
-void client_session::report_traffic() const {
-    if (proxies_) {
-        proxies_->for_each_path(&session::proxy_path::report_traffic);
-    }
 }
 
 void client_session::end(std::string_view reason, culvert_ending how) {

@@ -29,11 +29,21 @@ public:
     /// Ends the session, and keeps the ticket until everything is released.
     void give_way(io::ticket waiting);
 
+    /// The same, but its relays go on: the client still has the connection that they run on.
+    void step_aside(io::ticket waiting);
+
+    /// Brings the session in line with the setup that is now in force.
+    void revise(const config::changes& changed, session::aftermath& report);
+
     /// Takes no more users, and ends when that cuts nobody off.
     void drain();
 
     void accept_work(stream work);
-    void report_traffic() const;
+
+    /// Null before the login is complete, and while draining.
+    [[nodiscard]] const registrar* proxies() const noexcept {
+        return proxies_ ? &*proxies_ : nullptr;
+    }
 
     /// Null until the login is complete.
     [[nodiscard]] work_supply* supply() noexcept { return supply_ ? &*supply_ : nullptr; }
@@ -48,7 +58,7 @@ private:
     void on_message(wire::message received);
     io::task<> answer(wire::ping heartbeat);
     io::task<> watch_for_life();
-    io::task<> wait_for_relays(std::vector<std::shared_ptr<io::traffic>> counters);
+    io::task<> wait_for_relays(std::weak_ptr<void> in_use);
     [[nodiscard]] std::uint64_t signs_of_life() const;
     void expect_heartbeat();
     void on_missed_heartbeat();
@@ -62,6 +72,7 @@ private:
     std::shared_ptr<session_card> card_;
     std::string client_id_;
     std::size_t pool_count_;
+    bool hand_over_;
     handle run_id_claim_;
     handle client_id_claim_;
     std::optional<session::control> control_;

@@ -27,24 +27,28 @@ io::task<> link::run(stream connection, const plugin::provision& transport) {
     }
 }
 
+io::task<stream> link::add_layers(stream connection, const plugin::provision& transport) {
+    const auto tools = shared_->setup.get();
+    if (const auto* security = tools->security_for(transport)) {
+        const auto first = co_await io::first_byte(connection);
+        if (security->claims(first)) {
+            connection = security->wrap(std::move(connection));
+        }
+    }
+    co_await io::finish_handshake(connection);
+    from_.certificate = connection.fact(CULVERT_FACT_PEER_CERTIFICATE);
+    if (connection.fact(CULVERT_FACT_ALPN) == CULVERT_ALPN) {
+        from_.binding = connection.fact(CULVERT_FACT_CHANNEL_BINDING);
+    }
+    if (const auto* multiplexing = tools->multiplexing_for(transport)) {
+        connection = multiplexing->wrap(std::move(connection));
+    }
+    co_return connection;
+}
+
 io::task<> link::establish(stream connection, const plugin::provision& transport) {
     try {
-        const auto tools = shared_->setup;
-        if (const auto* security = tools->security_for(transport)) {
-            const auto first = co_await io::first_byte(connection);
-            if (security->claims(first)) {
-                connection = security->wrap(std::move(connection));
-            }
-        }
-        co_await io::finish_handshake(connection);
-        from_.certificate = connection.fact(CULVERT_FACT_PEER_CERTIFICATE);
-        from_.is_culvert = connection.fact(CULVERT_FACT_ALPN) == CULVERT_ALPN;
-        from_.binding =
-            from_.is_culvert ? connection.fact(CULVERT_FACT_CHANNEL_BINDING) : std::string();
-
-        if (const auto* multiplexing = tools->multiplexing_for(transport)) {
-            connection = multiplexing->wrap(std::move(connection));
-        }
+        connection = co_await add_layers(std::move(connection), transport);
         from_.multiplexed = connection.is_carrier();
         if (from_.multiplexed) {
             carrier_ = std::move(connection);
@@ -126,12 +130,6 @@ void link::drain() {
         session_->drain();
     } else {
         end(CULVERT_RESET);
-    }
-}
-
-void link::report_traffic() const {
-    if (session_) {
-        session_->report_traffic();
     }
 }
 

@@ -17,10 +17,13 @@ public:
     io::task<> run(stream connection, const plugin::provision& transport);
 
     void drain();
-    void report_traffic() const;
+
+    /// Null unless a client has logged in on this link.
+    [[nodiscard]] client_session* client() noexcept { return session_ ? &*session_ : nullptr; }
 
 private:
     io::task<> establish(stream connection, const plugin::provision& transport);
+    io::task<stream> add_layers(stream connection, const plugin::provision& transport);
     io::task<> accept_streams();
     io::task<> greet(stream connection);
     io::task<> log_in(stream connection, wire::message first);

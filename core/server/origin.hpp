@@ -12,9 +12,8 @@ struct origin {
     std::uint64_t serial = 0; ///< Later connections have higher ones.
     address peer{};
     bool multiplexed = false;
-    bool is_culvert = false; ///< By ALPN.
     std::string certificate;
-    std::string binding;
+    std::string binding; ///< Only if ALPN shows that the client is a Culvert.
 };
 
 } // namespace culvert::server

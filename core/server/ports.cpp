@@ -47,13 +47,22 @@ struct port_lease {
 
 } // namespace
 
+bool ports::allows(value config, std::uint16_t port) {
+    return is_allowed(port, allowed_ranges(config));
+}
+
+std::string ports::host_in(value config) {
+    const auto host = config["proxyBindAddr"].text();
+    return host.empty() ? config["bindAddr"].text() : host;
+}
+
 public_port ports::lease(const request& asked, value config) {
     if (asked.port == 0) {
         auto leased = open_any(asked, config);
         remember(leased.number, asked.proxy_name);
         return leased;
     }
-    if (!is_allowed(asked.port, allowed_ranges(config))) {
+    if (!allows(config, asked.port)) {
         throw failure("port not allowed");
     }
     return open(asked.port, asked, config);
@@ -66,12 +75,10 @@ public_port ports::open(std::uint16_t port, const request& asked, value config) 
     auto owner = box<port_lease>();
     auto& lease = unbox<port_lease>(owner.get());
     lease.claim = port != 0 ? claim(port) : nullptr;
-    const auto host = config["proxyBindAddr"].text();
     try {
-        lease.listening.emplace(tcp_options{.host = host.empty() ? config["bindAddr"].text() : host,
-                                            .port = port,
-                                            .keepalive = user_keepalive},
-                                asked.on_user);
+        lease.listening.emplace(
+            tcp_options{.host = host_in(config), .port = port, .keepalive = user_keepalive},
+            asked.on_user);
     } catch (const failure& cause) {
         log::write(asked.port != 0 ? CULVERT_WARN : CULVERT_DEBUG, cause.what());
         throw failure("port unavailable");

@@ -21,6 +21,12 @@ public:
     /// with frp's texts.
     [[nodiscard]] public_port lease(const request& asked, value config);
 
+    /// Whether `allowPorts` in `config` admits the port.
+    [[nodiscard]] static bool allows(value config, std::uint16_t port);
+
+    /// The address that public ports are opened on.
+    [[nodiscard]] static std::string host_in(value config);
+
 private:
     [[nodiscard]] public_port open(std::uint16_t port, const request& asked, value config);
     [[nodiscard]] public_port open_any(const request& asked, value config);

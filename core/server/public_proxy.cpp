@@ -53,36 +53,17 @@ io::task<stream> fetch_work(card_ptr owner, std::shared_ptr<const route> way, en
     co_return std::move(parcel->work);
 }
 
-/// Counts against `maxPortsPerClient` while it lasts.
-class counted_lease : pinned {
-public:
-    counted_lease(handle lease, std::size_t& count) noexcept
-        : lease_(std::move(lease)), count_(&count) {
-        ++*count_;
-    }
-    ~counted_lease() { --*count_; }
-
-private:
-    handle lease_;
-    std::size_t* count_;
-};
-
 } // namespace
 
-public_proxy::public_proxy(shared_state& shared, card_ptr owner, value definition,
-                           std::size_t& ports_held)
-    : shared_(&shared), owner_(std::move(owner)), ports_held_(&ports_held) {
-    const auto tools = shared.setup;
-    const auto name = definition["name"].text();
-    name_ = shared.proxy_names.take(name, owner_, fmt::format("proxy [{}] already exists", name));
-    route_ = std::make_shared<route>(tools, definition, owner_->terms.run_id);
-
-    const auto& type = tools->configuration()
-                           .plugins()
-                           .find(CULVERT_PROXY_ID, definition["type"].text())
-                           ->table<culvert_proxy>();
+public_proxy::public_proxy(shared_state& shared, card_ptr owner, recipe made_from, holdings& held)
+    : shared_(&shared), owner_(std::move(owner)), recipe_(std::move(made_from)), held_(&held),
+      route_(std::make_shared<route>(shared.setup, value(recipe_.definition.get()),
+                                     owner_->terms.run_id, recipe_.revision)) {
+    path().counters()->kept = held.in_use;
+    const auto tools = shared.setup.get();
     try {
-        entry_.reset(checked(type.open_entry, this, definition.raw(), tools->config().raw()));
+        entry_.reset(checked(recipe_.type->table<culvert_proxy>().open_entry, this,
+                             recipe_.definition.get(), tools->config().raw()));
     } catch (const failure&) {
         std::rethrow_exception(conflict_ ? conflict_ : std::current_exception());
     }
@@ -90,16 +71,44 @@ public_proxy::public_proxy(shared_state& shared, card_ptr owner, value definitio
 
 public_proxy::~public_proxy() = default;
 
+bool public_proxy::has_only_allowed_ports(value config) const {
+    return std::ranges::all_of(ports_, [&](auto port) { return ports::allows(config, port); });
+}
+
 public_port public_proxy::listen(std::uint16_t port, stream_handler on_user) {
-    const auto tools = shared_->setup;
+    return lease([&](value config) {
+        return shared_->tcp_ports.lease({port, route_->proxy_name, owner_, std::move(on_user)},
+                                        config);
+    });
+}
+
+handle public_proxy::listen_shared(std::uint16_t port, std::string_view name, culvert_router router,
+                                   stream_handler on_user) {
+    const auto take = [&](value config) {
+        return public_port{
+            shared_->routed_ports.lease({port, std::string(name), owner_, std::move(on_user)},
+                                        {recipe_.type, router}, config),
+            port};
+    };
+    return lease(take).lease;
+}
+
+/// The lease counts against `maxPortsPerClient` while it lasts.
+public_port public_proxy::lease(const std::function<public_port(value)>& take) {
+    const auto tools = shared_->setup.get();
     if (const auto most = tools->config()["maxPortsPerClient"].integer();
-        most > 0 && std::cmp_greater_equal(*ports_held_, most)) {
+        most > 0 && std::cmp_greater_equal(held_->ports, most)) {
         throw failure("exceed the max_ports_per_client");
     }
     try {
-        auto leased = shared_->tcp_ports.lease(
-            {port, route_->proxy_name, owner_, std::move(on_user)}, tools->config());
-        return {box<counted_lease>(std::move(leased.lease), *ports_held_), leased.number};
+        auto leased = take(tools->config());
+        ++held_->ports;
+        auto give_back = [this, place = ports_.insert(leased.number),
+                          inner = std::move(leased.lease)] {
+            ports_.erase(place);
+            --held_->ports;
+        };
+        return {box<on_exit<decltype(give_back)>>(std::move(give_back)), leased.number};
     } catch (const conflict&) {
         conflict_ = std::current_exception();
         throw;

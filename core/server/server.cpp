@@ -1,92 +1,157 @@
 #include "server/server.hpp"
 
 #include "io/hand_over.hpp"
+#include "io/listener.hpp"
 #include "io/log.hpp"
 #include "server/link.hpp"
 
 #include <culvert/abi/transport.h>
 
 namespace culvert::server {
+namespace {
+
+void warn_if_anonymous(const session::setup& tools) {
+    if (!tools.auth()->is_anonymous()) {
+        return;
+    }
+    if (tools.config()["auth"]["allowAnonymous"].boolean()) {
+        log::warn("auth.allowAnonymous is set and there are no credentials: anyone may open ports "
+                  "on this server");
+    } else {
+        log::warn(
+            "there are no credentials, so only clients on loopback are admitted: set auth.token");
+    }
+}
+
+void for_each_proxy(link& on, const std::function<void(const public_proxy&)>& visit) {
+    if (const auto* proxies = on.client() != nullptr ? on.client()->proxies() : nullptr) {
+        proxies->for_each(visit);
+    }
+}
+
+} // namespace
 
 server::server(std::shared_ptr<const session::setup> setup, io::loop_pool& loops)
-    : shared_(std::make_unique<shared_state>()), loops_(&loops) {
-    shared_->setup = std::move(setup);
-    const auto& tools = *shared_->setup;
-    for (const auto* transport : tools.configuration().plugins().all(CULVERT_TRANSPORT_ID)) {
-        if (transport->listens_if.empty() ||
-            tools.config().at_path(transport->listens_if).boolean()) {
-            listen(*transport);
-        }
-    }
-    if (listeners_.empty()) {
-        throw failure("no transport plugin is there to listen for clients");
-    }
-    if (tools.auth().is_anonymous()) {
-        if (tools.config()["auth"]["allowAnonymous"].boolean()) {
-            log::warn("auth.allowAnonymous is set and there are no credentials: anyone may open "
-                      "ports on this server");
-        } else {
-            log::warn("there are no credentials, so only clients on loopback are admitted: set "
-                      "auth.token");
-        }
-    }
+    : shared_(std::make_unique<shared_state>(setup)), loops_(&loops) {
+    listen_where_missing(*setup);
+    warn_if_anonymous(*setup);
     log::info("frps started successfully");
 }
 
 server::~server() = default;
 
-void server::listen(const plugin::provision& transport) {
-    const auto& tools = *shared_->setup;
-    // Now, so that a bad certificate stops the start and not the first client.
-    std::ignore = tools.security_for(transport);
-    std::ignore = tools.multiplexing_for(transport);
-    const stream_handler on_accept = [this, &transport](stream connection) {
-        deal(std::move(connection), transport);
-    };
-    listeners_.push_back(receive_streams(on_accept, [&](culvert_on_stream deliver, void* context) {
-        return checked(transport.table<culvert_transport>().listen, tools.config().raw(), deliver,
-                       context);
-    }));
-    const auto port = tools.config().at_path(transport.listens_if).integer<std::uint16_t>();
-    log::info("frps {} listen on {}", transport.name,
-              host_and_port(tools.config()["bindAddr"].text(), port));
+void server::listen_where_missing(const session::setup& tools) {
+    const auto config = tools.config();
+    for (const auto* provided : session::transports_in(CULVERT_SERVER, tools.configuration())) {
+        if (listeners_.contains(provided->name)) {
+            continue;
+        }
+        const auto transport = std::make_shared<const plugin::provision>(*provided);
+        const stream_handler on_accept = [this, transport](stream connection) {
+            deal(std::move(connection), transport);
+        };
+        auto listener = receive_streams(on_accept, [&](culvert_on_stream deliver, void* context) {
+            return checked(transport->table<culvert_transport>().listen, config.raw(), deliver,
+                           context);
+        });
+        listeners_.emplace(transport->name, listening{transport, std::move(listener)});
+        const auto port = config.at_path(transport->listens_if).integer<std::uint16_t>();
+        log::info("frps {} listen on {}", transport->name,
+                  host_and_port(config["bindAddr"].text(), port));
+    }
+    if (listeners_.empty()) {
+        throw failure("no transport plugin is there to listen for clients");
+    }
 }
 
-void server::deal(stream connection, const plugin::provision& transport) {
+void server::deal(stream connection, const transport_ptr& transport) {
     // A carrier cannot cross to another loop.
     auto& there = connection.is_carrier() ? io::loop::current() : loops_->next();
     io::hand_over(
         std::move(connection), there,
-        [this, &transport, serial = ++accepted_, &neighbours = links_[&there]](stream arrived) {
+        [this, transport, serial = ++accepted_, &neighbours = links_[&there]](stream arrived) {
             io::loop::current().tasks().spawn(
                 serve(std::move(arrived), transport, serial, neighbours));
         });
 }
 
-io::task<> server::serve(stream connection, const plugin::provision& transport,
-                         std::uint64_t serial, link_set& neighbours) {
+io::task<> server::serve(stream connection, transport_ptr transport, std::uint64_t serial,
+                         link_set& neighbours) {
     link served(*shared_, serial);
     neighbours.insert(&served);
     const on_exit leave([&] { neighbours.erase(&served); });
-    co_await served.run(std::move(connection), transport);
+    co_await served.run(std::move(connection), *transport);
+}
+
+void server::reload(std::shared_ptr<const session::setup> fresh, const config::changes& changed) {
+    const io::listener_handover no_client_refused;
+    const auto close_outdated = [&] {
+        std::erase_if(listeners_, [&](const auto& each) {
+            return changed.connection || changed.outdates(each.second.transport->plugin_name());
+        });
+    };
+    close_outdated();
+    try {
+        listen_where_missing(*fresh);
+    } catch (const failure&) {
+        close_outdated();
+        listen_where_missing(*shared_->setup.get());
+        throw;
+    }
+    if (fresh->auth() != shared_->setup.get()->auth() ||
+        changed.keys.contains("auth.allowAnonymous")) {
+        warn_if_anonymous(*fresh);
+    }
+    shared_->setup.replace(std::move(fresh));
+    last_changes_ = std::make_shared<config::changes>(changed);
+}
+
+io::task<session::aftermath> server::settle() {
+    const auto report = std::make_shared<session::aftermath>();
+    std::function<void(link&)> revise = [report, changed = last_changes_](link& each) {
+        if (auto* client = each.client()) {
+            client->revise(*changed, *report);
+        }
+    };
+    co_await for_each_link(std::move(revise));
+    co_return std::move(*report);
+}
+
+io::task<std::vector<session::proxy_status>> server::status() {
+    const auto all = std::make_shared<std::vector<session::proxy_status>>();
+    std::function<void(link&)> collect = [all](link& each) {
+        for_each_proxy(each, [&](const public_proxy& proxy) {
+            const auto& [definition, type, revision] = proxy.made_from();
+            all->push_back({.name = value(definition.get())["name"].text(),
+                            .type = type->name,
+                            .status = "running",
+                            .remote_address = proxy.address()});
+        });
+    };
+    co_await for_each_link(std::move(collect));
+    std::ranges::sort(*all, {}, &session::proxy_status::name);
+    co_return std::move(*all);
 }
 
 void server::drain() {
     listeners_.clear();
-    for_each_link(&link::drain);
+    io::loop::current().tasks().spawn(for_each_link(&link::drain));
 }
 
 void server::report_traffic() {
-    for_each_link(&link::report_traffic);
+    io::loop::current().tasks().spawn(for_each_link([](link& each) {
+        for_each_proxy(each, [](const public_proxy& proxy) { proxy.path().report_traffic(); });
+    }));
 }
 
-void server::for_each_link(const std::function<void(link&)>& visit) {
+io::task<> server::for_each_link(std::function<void(link&)> visit) {
     for (auto& [there, links] : links_) {
-        there->post([visit, &here = links] {
+        std::function<void(io::ticket)> errand = [visit, &here = links](const io::ticket&) {
             for (auto* each : here) {
                 visit(*each);
             }
-        });
+        };
+        co_await io::visit(*there, std::move(errand));
     }
 }
 

@@ -4,7 +4,6 @@
 
 #include "io/loop_pool.hpp"
 #include "session/end.hpp"
-#include "session/setup.hpp"
 
 #include <set>
 
@@ -13,31 +12,48 @@ namespace culvert::server {
 class link;
 struct shared_state;
 
-/// Lives on the first loop. It must outlive the pool's `stop`, which ends its links.
+/// It must outlive the pool's `stop`, which ends its links.
 class server final : public session::end {
 public:
     /// Throws `failure`.
     server(std::shared_ptr<const session::setup> setup, io::loop_pool& loops);
     ~server() override;
 
+    void reload(std::shared_ptr<const session::setup> fresh,
+                const config::changes& changed) override;
+    io::task<session::aftermath> settle() override;
+    [[nodiscard]] bool needs_login(const config::changes& /*changed*/) const override {
+        return false;
+    }
+    io::task<std::vector<session::proxy_status>> status() override;
     void drain() override;
     void report_traffic() override;
 
 private:
+    using transport_ptr = std::shared_ptr<const plugin::provision>;
+
+    struct listening {
+        transport_ptr transport;
+        handle listener;
+    };
+
     /// Each set is only touched on its own loop.
     using link_set = std::set<link*>;
 
-    void listen(const plugin::provision& transport);
-    void deal(stream connection, const plugin::provision& transport);
-    io::task<> serve(stream connection, const plugin::provision& transport, std::uint64_t serial,
+    void listen_where_missing(const session::setup& tools);
+    void deal(stream connection, const transport_ptr& transport);
+    io::task<> serve(stream connection, transport_ptr transport, std::uint64_t serial,
                      link_set& neighbours);
-    void for_each_link(const std::function<void(link&)>& visit);
+
+    /// On one loop after another.
+    io::task<> for_each_link(std::function<void(link&)> visit);
 
     std::unique_ptr<shared_state> shared_;
     io::loop_pool* loops_;
     std::map<io::loop*, link_set> links_;
     std::uint64_t accepted_ = 0;
-    std::vector<handle> listeners_;
+    std::map<std::string, listening> listeners_; ///< By the transport's name.
+    std::shared_ptr<const config::changes> last_changes_;
 };
 
 } // namespace culvert::server

@@ -21,7 +21,8 @@ bool is_quiet(stream& work) {
 wire::message announcement_of(const route& way, const endpoints& user) {
     wire::start_work_conn start{.proxy_name = way.proxy_name,
                                 .src_port = user.source.port,
-                                .dst_port = user.destination.port};
+                                .dst_port = user.destination.port,
+                                .revision = way.revision};
     if (user.source.port != 0) {
         start.src_addr = ip_text(user.source);
     }

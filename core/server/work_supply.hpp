@@ -16,15 +16,16 @@ namespace culvert::server {
 
 /// A proxy as its users' connections know it.
 struct route {
-    route(const std::shared_ptr<const session::setup>& tools, value definition,
-          const std::string& run_id)
+    route(const session::current_setup& tools, value definition, const std::string& run_id,
+          std::uint64_t ordinal)
         : proxy_name(definition["name"].text()),
           path(CULVERT_SERVER, tools, definition, "[" + run_id + "] [" + proxy_name + "]"),
-          patience(tools->config()["userConnTimeout"].integer()) {}
+          patience(tools.get()->config()["userConnTimeout"].integer()), revision(ordinal) {}
 
     std::string proxy_name;
     session::proxy_path path;
     std::chrono::seconds patience;
+    std::uint64_t revision; ///< 0 toward frp.
 };
 
 class work_supply : pinned {

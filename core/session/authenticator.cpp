@@ -2,12 +2,10 @@
 
 namespace culvert::session {
 
-authenticator::authenticator(culvert_side side, const config::configuration& config)
-    : table_(&config.plugins()
-                  .find(CULVERT_AUTH_ID, config.root()["auth"]["method"].text())
-                  ->table<culvert_auth>()),
-      instance_(checked(table_->create, side, config.root().raw())) {
-    for (const auto scope : config.root()["auth"]["additionalScopes"].elements()) {
+authenticator::authenticator(const plugin::provision& provided, culvert_side side, value config)
+    : code_(provided.owner), table_(&provided.table<culvert_auth>()),
+      instance_(checked(table_->create, side, config.raw())) {
+    for (const auto scope : config["auth"]["additionalScopes"].elements()) {
         covers_heartbeats_ = covers_heartbeats_ || scope.text() == "HeartBeats";
         covers_work_ = covers_work_ || scope.text() == "NewWorkConns";
     }

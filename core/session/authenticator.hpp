@@ -18,7 +18,7 @@ public:
 class authenticator {
 public:
     /// Throws `failure`.
-    authenticator(culvert_side side, const config::configuration& config);
+    authenticator(const plugin::provision& provided, culvert_side side, value config);
 
     [[nodiscard]] bool is_anonymous() const noexcept { return has(CULVERT_AUTH_ANONYMOUS); }
     [[nodiscard]] bool can_prove() const noexcept { return has(CULVERT_AUTH_PROVES); }
@@ -40,6 +40,7 @@ private:
 
     io::task<verdict> ask(decltype(culvert_auth::sign) question, const claim& what) const;
 
+    std::shared_ptr<plugin::module> code_;
     const culvert_auth* table_;
     handle instance_;
     bool covers_heartbeats_ = false;

@@ -45,10 +45,9 @@ public:
     /// Queues the message for the end of this turn. Throws `failure` if it is too long.
     void send(const wire::message& sent);
 
-    /// Sends `asked`, and waits for the `Reply` that is about `subject`. Any number may wait.
+    /// Waits for the next `Reply` that is about `subject`. Any number may wait.
     template <class Reply>
-    io::task<Reply> request(const wire::message& asked, std::string subject) {
-        send(asked);
+    io::task<Reply> reply_about(std::string subject) {
         auto reply = co_await await_reply(Reply::type, std::move(subject));
         co_return std::get<Reply>(std::move(reply));
     }

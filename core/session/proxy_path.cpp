@@ -2,18 +2,16 @@
 
 #include "io/log.hpp"
 
+#include <culvert/abi/proxy.h>
+
 namespace culvert::session {
 
-proxy_path::proxy_path(culvert_side side, std::shared_ptr<const setup> tools, value proxy,
+proxy_path::proxy_path(culvert_side side, const current_setup& tools, value proxy,
                        std::string label)
-    : side_(side), tools_(std::move(tools)), label_(std::move(label)) {
+    : side_(side), tools_(&tools), label_(std::move(label)),
+      encrypted_(proxy["transport"]["useEncryption"].boolean()),
+      compressed_(proxy["transport"]["useCompression"].boolean()) {
     const auto transport = proxy["transport"];
-    if (transport["useEncryption"].boolean()) {
-        encryption_ = &tools_->layer_for(role::encryption);
-    }
-    if (transport["useCompression"].boolean()) {
-        compression_ = &tools_->layer_for(role::compression);
-    }
     const auto rate = config::parse_bandwidth(transport["bandwidthLimit"].text());
     const bool server_limits = transport["bandwidthLimitMode"].text() == "server";
     if (rate > 0 && server_limits == (side == CULVERT_SERVER)) {
@@ -33,11 +31,11 @@ stream proxy_path::open(stream work, std::string_view secret) const {
     if (bucket_ && side_ == CULVERT_CLIENT) {
         work = io::throttle(std::move(work), bucket_);
     }
-    if (encryption_ != nullptr) {
-        work = encryption_->wrap(std::move(work), secret);
+    if (encrypted_) {
+        work = tools_->get()->layer_for(role::encryption).wrap(std::move(work), secret);
     }
-    if (compression_ != nullptr) {
-        work = compression_->wrap(std::move(work));
+    if (compressed_) {
+        work = tools_->get()->layer_for(role::compression).wrap(std::move(work));
     }
     if (bucket_ && side_ == CULVERT_SERVER) {
         work = io::throttle(std::move(work), bucket_);
@@ -53,6 +51,14 @@ void proxy_path::report_traffic() const {
     }
     log::info("{} traffic: {} bytes in, {} bytes out, {} connections open, {} in total", label_, in,
               out, counters_->open_connections.load(), counters_->total_connections.load());
+}
+
+std::vector<const plugin::provision*> proxy_parts(const plugin::catalog& plugins, value proxy) {
+    std::vector parts{plugins.find(CULVERT_PROXY_ID, proxy["type"].text())};
+    if (proxy["transport"]["useCompression"].boolean()) {
+        parts.push_back(plugins.find_layer(role::compression));
+    }
+    return parts;
 }
 
 } // namespace culvert::session

@@ -11,11 +11,11 @@ namespace culvert::session {
 /// Any loop may use it.
 class proxy_path : pinned {
 public:
-    /// `label` starts this proxy's log lines. Throws `failure` if a layer is missing.
-    proxy_path(culvert_side side, std::shared_ptr<const setup> tools, value proxy,
-               std::string label);
+    /// `tools` outlives all relays. `label` starts this proxy's log lines.
+    proxy_path(culvert_side side, const current_setup& tools, value proxy, std::string label);
 
-    /// Turns a work connection, just past StartWorkConn, into one of plain bytes.
+    /// Turns a work connection, just past StartWorkConn, into one of plain bytes, with the
+    /// layers that are in force now. Throws `failure`.
     [[nodiscard]] stream open(stream work, std::string_view secret) const;
 
     [[nodiscard]] const std::string& label() const noexcept { return label_; }
@@ -28,12 +28,16 @@ public:
 
 private:
     culvert_side side_;
-    std::shared_ptr<const setup> tools_;
+    const current_setup* tools_;
     std::string label_;
-    const layer* encryption_ = nullptr;
-    const layer* compression_ = nullptr;
+    bool encrypted_;
+    bool compressed_;
     std::shared_ptr<io::token_bucket> bucket_;
     std::shared_ptr<io::traffic> counters_ = std::make_shared<io::traffic>();
 };
+
+/// The plugins that a proxy's definition calls for: its type first.
+[[nodiscard]] std::vector<const plugin::provision*> proxy_parts(const plugin::catalog& plugins,
+                                                                value proxy);
 
 } // namespace culvert::session

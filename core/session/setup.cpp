@@ -1,13 +1,65 @@
 #include "session/setup.hpp"
 
+#include <culvert/abi/transport.h>
+
 #include <fmt/core.h>
 
 namespace culvert::session {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+bool needs_layer(culvert_side side, value config, const plugin::provision& transport,
+                 std::string_view job) {
+    const auto wishes = config["transport"];
+    const bool wanted = job == role::security
+                            ? side == CULVERT_SERVER || wishes["tls"]["enable"].boolean()
+                            : wishes["tcpMux"].boolean();
+    return wanted && std::ranges::find(transport.gives, job) == transport.gives.end();
+}
+
+const plugin::provision& provider_of(const config::configuration& config, std::string_view job) {
+    const auto* provided = config.plugins().find_layer(job);
+    if (provided == nullptr) {
+        throw failure(fmt::format("no plugin provides {}", job));
+    }
+    return *provided;
+}
+
+const plugin::provision& auth_method_in(const config::configuration& config) {
+    return *config.plugins().find(CULVERT_AUTH_ID, config.root()["auth"]["method"].text());
+}
+
+} // namespace
+
+std::vector<const plugin::provision*> transports_in(culvert_side side,
+                                                    const config::configuration& config) {
+    auto transports = config.plugins().all(CULVERT_TRANSPORT_ID);
+    std::erase_if(transports, [&, root = config.root()](const auto* each) {
+        return side == CULVERT_CLIENT
+                   ? each->name != root["transport"]["protocol"].text()
+                   : !each->listens_if.empty() && !root.at_path(each->listens_if).boolean();
+    });
+    return transports;
+}
+
+std::vector<const plugin::provision*> connection_parts(culvert_side side,
+                                                       const config::configuration& config) {
+    std::vector parts{&auth_method_in(config), &provider_of(config, role::encryption)};
+    for (const auto* transport : transports_in(side, config)) {
+        parts.push_back(transport);
+        for (const auto job : {role::security, role::multiplexing}) {
+            if (needs_layer(side, config.root(), *transport, job)) {
+                parts.push_back(&provider_of(config, job));
+            }
+        }
+    }
+    return parts;
+}
+
 layer::layer(const plugin::provision& provided, culvert_side side, value config)
-    : table_(&provided.table<culvert_layer>()),
+    : code_(provided.owner), table_(&provided.table<culvert_layer>()),
       instance_(checked(table_->create, side, config.raw())) {}
 
 stream layer::wrap(stream lower, std::string_view secret) const {
@@ -19,35 +71,64 @@ bool layer::claims(std::uint8_t first_byte) const noexcept {
 }
 
 setup::setup(culvert_side side, std::shared_ptr<const config::configuration> config)
-    : side_(side), config_(std::move(config)), auth_(side, *config_) {
-    std::ignore = layer_for(role::encryption); // Every control connection needs it.
+    : side_(side), config_(std::move(config)) {
+    make_missing_instances();
+}
+
+setup::setup(const setup& running, std::shared_ptr<const config::configuration> config,
+             const config::changes& changed)
+    : side_(running.side_), config_(std::move(config)) {
+    const auto is_kept = [&](const plugin::provision* now, const plugin::provision& before) {
+        return now != nullptr && now->owner == before.owner && !changed.connection &&
+               !changed.outdates(now->plugin_name());
+    };
+    if (is_kept(&auth_method_in(*config_), auth_method_in(*running.config_))) {
+        auth_ = running.auth_;
+    }
+    {
+        const std::scoped_lock guard(running.lock_);
+        for (const auto& [job, made] : running.layers_) {
+            if (is_kept(config_->plugins().find_layer(job), provider_of(*running.config_, job))) {
+                layers_.emplace(job, made);
+            }
+        }
+    }
+    make_missing_instances();
+}
+
+/// Now, so that a bad certificate file stops a start or a reload, and not the first connection.
+void setup::make_missing_instances() {
+    if (!auth_) {
+        auth_ = std::make_shared<authenticator>(auth_method_in(*config_), side_, config());
+    }
+    for (const auto* part : connection_parts(side_, *config_)) {
+        if (!part->role.empty()) {
+            std::ignore = layer_for(part->role);
+        }
+    }
 }
 
 const layer& setup::layer_for(std::string_view role) const {
     const std::scoped_lock guard(lock_);
-    if (const auto made = layers_.find(role); made != layers_.end()) {
-        return made->second;
+    auto made = layers_.find(role);
+    if (made == layers_.end()) {
+        made = layers_
+                   .emplace(role,
+                            std::make_shared<layer>(provider_of(*config_, role), side_, config()))
+                   .first;
     }
-    const auto* provided = config_->plugins().find_layer(role);
-    if (provided == nullptr) {
-        throw failure(fmt::format("no plugin provides {}", role));
-    }
-    return layers_.try_emplace(provided->role, *provided, side_, config()).first->second;
+    return *made->second;
 }
 
 const layer* setup::security_for(const plugin::provision& transport) const {
-    const bool wanted = side_ == CULVERT_SERVER || config()["transport"]["tls"]["enable"].boolean();
-    return wanted ? missing_from(transport, role::security) : nullptr;
+    return needs_layer(side_, config(), transport, role::security) ? &layer_for(role::security)
+                                                                   : nullptr;
 }
 
 const layer* setup::multiplexing_for(const plugin::provision& transport) const {
-    const bool wanted = config()["transport"]["tcpMux"].boolean();
-    return wanted ? missing_from(transport, role::multiplexing) : nullptr;
-}
-
-const layer* setup::missing_from(const plugin::provision& transport, std::string_view role) const {
-    const bool given = std::ranges::find(transport.gives, role) != transport.gives.end();
-    return given ? nullptr : &layer_for(role);
+    return needs_layer(side_, config(), transport, role::multiplexing)
+               ? &layer_for(role::multiplexing)
+               : nullptr;
 }
 
 std::optional<std::chrono::seconds> setup::heartbeat_timeout() const {

@@ -1,6 +1,7 @@
 // A configuration together with the plugin instances that it calls for.
 #pragma once
 
+#include "config/changes.hpp"
 #include "session/authenticator.hpp"
 
 #include <culvert/abi/layer.h>
@@ -18,6 +19,7 @@ inline constexpr std::string_view encryption = "encryption";
 inline constexpr std::string_view compression = "compression";
 } // namespace role
 
+/// An instance of a layer. It keeps its plugin loaded, as an `authenticator` does.
 class layer {
 public:
     layer(const plugin::provision& provided, culvert_side side, value config);
@@ -28,19 +30,35 @@ public:
     [[nodiscard]] bool claims(std::uint8_t first_byte) const noexcept;
 
 private:
+    std::shared_ptr<plugin::module> code_;
     const culvert_layer* table_;
     handle instance_;
 };
 
-/// Any loop may use it.
+/// The transports that a server listens on, or the one that a client dials.
+[[nodiscard]] std::vector<const plugin::provision*>
+transports_in(culvert_side side, const config::configuration& config);
+
+/// The auth method, transports and layers that connections are made of.
+[[nodiscard]] std::vector<const plugin::provision*>
+connection_parts(culvert_side side, const config::configuration& config);
+
+/// Any loop may use it. It holds all of its plugins in memory, so hold it only while you use it.
 class setup : pinned {
 public:
     /// Throws `failure`.
     setup(culvert_side side, std::shared_ptr<const config::configuration> config);
 
+    /// Shares with `running` the instances that `changed` does not touch.
+    setup(const setup& running, std::shared_ptr<const config::configuration> config,
+          const config::changes& changed);
+
     [[nodiscard]] const config::configuration& configuration() const noexcept { return *config_; }
+    [[nodiscard]] const auto& shared_configuration() const noexcept { return config_; }
     [[nodiscard]] value config() const { return config_->root(); }
-    [[nodiscard]] const authenticator& auth() const noexcept { return auth_; }
+    [[nodiscard]] const std::shared_ptr<const authenticator>& auth() const noexcept {
+        return auth_;
+    }
 
     /// Loaded on first need. Throws `failure` if no plugin has the role.
     [[nodiscard]] const layer& layer_for(std::string_view role) const;
@@ -53,14 +71,34 @@ public:
     [[nodiscard]] std::optional<std::chrono::seconds> heartbeat_timeout() const;
 
 private:
-    [[nodiscard]] const layer* missing_from(const plugin::provision& transport,
-                                            std::string_view role) const;
+    void make_missing_instances();
 
     culvert_side side_;
     std::shared_ptr<const config::configuration> config_;
-    authenticator auth_;
+    std::shared_ptr<const authenticator> auth_;
     mutable std::mutex lock_;
-    mutable std::map<std::string_view, layer> layers_;
+    mutable std::map<std::string, std::shared_ptr<const layer>, std::less<>> layers_;
+};
+
+/// The setup that is in force. Any loop may read it, while a reload replaces it.
+class current_setup : pinned {
+public:
+    explicit current_setup(std::shared_ptr<const setup> first) noexcept
+        : setup_(std::move(first)) {}
+
+    [[nodiscard]] std::shared_ptr<const setup> get() const {
+        const std::scoped_lock guard(lock_);
+        return setup_;
+    }
+
+    void replace(std::shared_ptr<const setup> fresh) {
+        const std::scoped_lock guard(lock_);
+        setup_.swap(fresh);
+    }
+
+private:
+    mutable std::mutex lock_;
+    std::shared_ptr<const setup> setup_;
 };
 
 } // namespace culvert::session

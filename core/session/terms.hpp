@@ -26,8 +26,8 @@ struct terms {
 /// The extensions that make sense on a connection with or without a carrier.
 [[nodiscard]] inline std::vector<std::string> extensions_for(bool multiplexed) {
     using namespace wire::extension;
-    return {std::string(half_close), std::string(server_ping),
-            std::string(multiplexed ? server_streams : work_key)};
+    return {std::string(half_close), std::string(server_ping), std::string(batches),
+            std::string(notices), std::string(multiplexed ? server_streams : work_key)};
 }
 
 } // namespace culvert::session

@@ -28,6 +28,7 @@ void for_each_field([[maybe_unused]] Message& m, [[maybe_unused]] Visitor field)
         field("client_id", m.client_id);
         field("metas", m.metas);
         field("pool_count", m.pool_count);
+        field("culvert_hand_over", m.hand_over);
         field("culvert_extensions", m.extensions);
     } else if constexpr (std::is_same_v<plain, login_resp>) {
         field("version", m.version);
@@ -56,12 +57,15 @@ void for_each_field([[maybe_unused]] Message& m, [[maybe_unused]] Visitor field)
         field("dst_addr", m.dst_addr);
         field("src_port", m.src_port);
         field("dst_port", m.dst_port);
+        field("culvert_revision", m.revision);
         field("error", m.error);
     } else if constexpr (std::is_same_v<plain, ping>) {
         field("privilege_key", m.privilege_key);
         field("timestamp", m.timestamp);
     } else if constexpr (std::is_same_v<plain, pong>) {
         field("error", m.error);
+    } else if constexpr (std::is_same_v<plain, batch>) {
+        field("count", m.count);
     } else if constexpr (std::is_same_v<plain, proof>) {
         field("user", m.user);
         field("credential", m.credential);

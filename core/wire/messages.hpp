@@ -25,6 +25,11 @@ inline constexpr std::string_view server_streams = "server-streams";
 inline constexpr std::string_view server_ping = "server-ping";
 /// A work connection that comes on its own shows the key given in LoginResp.
 inline constexpr std::string_view work_key = "work-key";
+/// `batch` replaces several proxies in one step, and StartWorkConn names the NewProxy it is for.
+inline constexpr std::string_view batches = "batches";
+/// After a reload, the server sends a NewProxyResp for each proxy that has moved or closed, and
+/// then `reloaded`.
+inline constexpr std::string_view notices = "notices";
 } // namespace extension
 
 struct login {
@@ -41,6 +46,7 @@ struct login {
     std::map<std::string, std::string> metas;
     std::int64_t pool_count = 0;
     std::vector<std::string> extensions;
+    bool hand_over = false; ///< The session that has `run_id` still carries connections.
 };
 
 struct login_resp {
@@ -92,6 +98,7 @@ struct start_work_conn {
     std::string dst_addr;
     std::uint16_t src_port = 0;
     std::uint16_t dst_port = 0;
+    std::uint64_t revision = 0; ///< The proxy's NewProxy, counting the session's from 1.
     std::string error;
 };
 
@@ -119,6 +126,17 @@ struct proof_resp {
     std::string error;
 };
 
+/// The next `count` messages are CloseProxy and NewProxy, to be applied with no user in between.
+struct batch {
+    static constexpr char type = 'B';
+    std::uint32_t count = 0;
+};
+
+/// What the server has refused is worth trying again.
+struct reloaded {
+    static constexpr char type = 'R';
+};
+
 /// One of frp's messages for visitors, datagrams or hole punching, which the core does not read.
 struct foreign {
     char type = 0;
@@ -127,7 +145,7 @@ struct foreign {
 
 using message =
     std::variant<foreign, login, login_resp, new_proxy, new_proxy_resp, close_proxy, new_work_conn,
-                 req_work_conn, start_work_conn, ping, pong, proof, proof_resp>;
+                 req_work_conn, start_work_conn, ping, pong, proof, proof_resp, batch, reloaded>;
 
 /// The peer broke the protocol.
 class malformed : public failure {
