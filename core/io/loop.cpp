@@ -6,6 +6,8 @@
 
 #include <sys/eventfd.h>
 
+#include <mutex>
+
 namespace culvert::io {
 namespace {
 
@@ -14,6 +16,10 @@ namespace asio = boost::asio;
 constexpr std::size_t blocking_threads = 4;
 
 thread_local loop* current_loop = nullptr;
+
+/// Held by a blocking thread while it posts to a loop, which may run the job and be destroyed
+/// before `post` has returned.
+std::mutex reporting;
 
 } // namespace
 
@@ -28,7 +34,9 @@ loop::loop()
     }
 }
 
-loop::~loop() = default;
+loop::~loop() {
+    const std::scoped_lock last_report_is_over(reporting);
+}
 
 loop& loop::current() noexcept {
     return *current_loop;
@@ -65,6 +73,7 @@ void loop::offload(job work, job done) {
     ++offloaded_;
     asio::post(blocking, [this, work = std::move(work), done = std::move(done)]() mutable {
         work();
+        const std::scoped_lock guard(reporting);
         post([this, done = std::move(done)] {
             --offloaded_;
             done();
