@@ -1,8 +1,9 @@
 #include "io/log.hpp"
 
+#include "io/log_file.hpp"
+
 #include <spdlog/logger.h>
 #include <spdlog/sinks/ansicolor_sink.h>
-#include <spdlog/sinks/daily_file_sink.h>
 
 namespace culvert::log {
 namespace {
@@ -18,8 +19,7 @@ spdlog::sink_ptr make_sink(const options& chosen) {
         return std::make_shared<spdlog::sinks::ansicolor_stdout_sink_mt>(
             chosen.colour ? spdlog::color_mode::automatic : spdlog::color_mode::never);
     }
-    return std::make_shared<spdlog::sinks::daily_file_sink_mt>(chosen.to, 0, 0, false,
-                                                               chosen.max_days);
+    return make_file_sink(chosen.to, chosen.max_days);
 }
 
 spdlog::logger make_logger(const options& chosen) {
