@@ -36,8 +36,8 @@ protected:
 
     std::shared_ptr<const session::setup> tools = load_setup(CULVERT_CLIENT);
     const session::layer* layer;
-    std::optional<talker> plain;
-    std::optional<talker> coded;
+    part<talker> plain;
+    part<talker> coded;
 };
 
 class codec_test : public ::testing::WithParamInterface<std::string_view>, public codec_fixture {

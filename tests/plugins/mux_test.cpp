@@ -49,7 +49,7 @@ std::string carrying(std::uint32_t id, const std::string& payload, flag flags = 
 std::vector<frame> parse(std::string_view bytes) {
     std::vector<frame> frames;
     while (bytes.size() >= header_size) {
-        frame next{load_big<std::uint16_t>(bytes.data()), load_big<std::uint16_t>(&bytes[2]),
+        frame next{load_big<std::uint16_t>(&bytes.front()), load_big<std::uint16_t>(&bytes[2]),
                    load_big<std::uint32_t>(&bytes[4]), load_big<std::uint32_t>(&bytes[8])};
         next.payload = bytes.substr(header_size, next.type == data ? next.length : 0);
         bytes.remove_prefix(header_size + next.payload.size());
@@ -140,7 +140,7 @@ protected:
     }
 
     stream carrier;
-    std::optional<talker> peer;
+    part<talker> peer;
 };
 
 TEST_F(mux_frame_test, frames_may_be_split_at_any_offset) {

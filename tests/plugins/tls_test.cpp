@@ -117,8 +117,8 @@ protected:
         EXPECT_TRUE(same_bytes(std::exchange(peer_received, {}), out));
     }
 
-    std::optional<talker> ours;
-    std::optional<talker> wire;
+    part<talker> ours;
+    part<talker> wire;
     std::string peer_received;
 
 private:
@@ -299,8 +299,8 @@ protected:
     const std::string right_name = "transport.tls.serverName = 'tunnel.test'\n";
     const scratch_file known = make_identity();
     const scratch_file stranger = make_identity();
-    std::optional<talker> server;
-    std::optional<talker> client;
+    part<talker> server;
+    part<talker> client;
 };
 
 TEST_F(tls_pair_test, carries_bulk_both_ways_also_behind_frps_first_byte) {

@@ -37,7 +37,7 @@ std::string failure_of(const std::function<void()>& action) {
 
 loop_test::loop_test() {
     log::configure({.to = "console", .level = "error"});
-    std::signal(SIGPIPE, SIG_IGN); // As the program does, for splice.
+    std::ignore = std::signal(SIGPIPE, SIG_IGN); // As the program does, for splice.
 }
 
 loop_test::~loop_test() {

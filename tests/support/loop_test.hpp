@@ -5,6 +5,7 @@
 #include "io/loop_pool.hpp"
 #include "support/bytes.hpp"
 #include "support/memory_stream.hpp"
+#include "support/part.hpp"
 #include "support/talker.hpp"
 
 #include <functional>

@@ -91,7 +91,7 @@ public:
         delete this;
     }
 
-    std::size_t fact(culvert_fact which, std::span<char> into) const {
+    [[nodiscard]] std::size_t fact(culvert_fact which, std::span<char> into) const {
         switch (which) {
         case CULVERT_FACT_FAILURE:
             return cut_ ? answer(into, memory_stream_cut) : 0;

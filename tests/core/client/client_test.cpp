@@ -79,11 +79,11 @@ protected:
     }
 
 private:
-    std::optional<talker> service;
+    part<talker> service;
     io::listener door{{.host = "127.0.0.1"},
                       [this](stream accepted) { service.emplace(std::move(accepted)); }};
-    std::optional<server::server> server_end;
-    std::optional<client::client> client_end;
+    part<server::server> server_end;
+    part<client::client> client_end;
 };
 
 INSTANTIATE_TEST_SUITE_P(tcp_mux, own_proxy_type_test, ::testing::Bool(),

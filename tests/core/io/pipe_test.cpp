@@ -55,8 +55,8 @@ protected:
 
     io::loop& here = loops.next();
     io::loop& there = loops.next();
-    std::optional<talker> near;
-    std::optional<talker> far;
+    part<talker> near;
+    part<talker> far;
 };
 
 TEST_F(pipe_test, carries_bulk_both_ways_between_threads) {

@@ -32,8 +32,8 @@ protected:
 
     std::shared_ptr<io::traffic> counted = std::make_shared<io::traffic>();
     std::vector<std::string> cuts;
-    std::optional<talker> user;
-    std::optional<talker> service;
+    part<talker> user;
+    part<talker> service;
 };
 
 enum class medium : std::uint8_t { plain, lends_bytes, lends_room, lends_both, socket };
@@ -190,7 +190,7 @@ TEST_F(memory_relay_test, what_came_before_a_cut_is_passed_on) {
     ASSERT_EQ(tunnel.far.write("last words"), 10);
     tunnel.far.reset();
     auto outer = memory_pair();
-    talker listener(std::move(outer.far));
+    const talker listener(std::move(outer.far));
     io::relay(std::move(outer.near), std::move(tunnel.near), io::tunnel_end::half_close, nullptr);
     settle();
     EXPECT_EQ(listener.received(), "last words");

@@ -109,7 +109,7 @@ TEST_F(socket_test, a_listener_takes_a_burst_that_is_longer_than_a_turn) {
 }
 
 TEST_F(socket_test, a_handler_may_destroy_its_listener) {
-    std::optional<io::listener> door;
+    part<io::listener> door;
     int accepted = 0;
     door.emplace(tcp_options{.host = "127.0.0.1"}, [&](stream) {
         door.reset();

@@ -12,7 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 
 struct alarm_clock {
-    void ring() { action(); }
+    void ring() const { action(); }
 
     std::function<void()> action;
     io::timer timer{bind<&alarm_clock::ring>(this)};
@@ -74,8 +74,8 @@ TEST_F(timer_test, a_callback_may_cancel_a_timer_that_is_due_in_the_same_turn) {
 }
 
 TEST_F(timer_test, a_callback_may_destroy_its_timer) {
-    std::optional<io::timer> doomed;
-    doomed.emplace(bind<&std::optional<io::timer>::reset>(&doomed));
+    part<io::timer> doomed;
+    doomed.emplace(bind<&part<io::timer>::reset>(&doomed));
     doomed->start(1ms);
     EXPECT_TRUE(run_until([&] { return !doomed; }));
 }

@@ -31,8 +31,8 @@ protected:
         return wire::encode(wire::new_proxy_resp{.proxy_name = name, .remote_addr = name + ":1"});
     }
 
-    std::optional<talker> peer;
-    std::optional<session::control> control;
+    part<talker> peer;
+    part<session::control> control;
     std::string unasked; ///< The messages that went to the handler, encoded again.
     std::vector<culvert_ending> losses;
     std::map<std::string, std::string> addresses;
