@@ -71,7 +71,7 @@ json checker::check(const location& at, const json& key) {
     if (is_safe_text(written.text(), key) && accepts(key, value)) {
         return value;
     }
-    found_->error(at, refusal(key, written));
+    report_refusal(at, key, written);
     return {};
 }
 
@@ -133,7 +133,7 @@ json checker::default_of(const location& parent, std::string_view name, const js
     }
     // The plugin that a default names may have been removed.
     if (key.contains("x-names") && !accepts(key, *fallback)) {
-        found_->error(parent[name], refusal(key, {.value = fallback->get<std::string>()}));
+        report_refusal(parent[name], key, {.value = fallback->get<std::string>()});
     }
     return *fallback;
 }
@@ -203,8 +203,19 @@ bool checker::is_first(members& seen, std::string_view name, const node& member,
     return is_new;
 }
 
+void checker::report_refusal(const location& at, const json& key, const node& written) {
+    const auto removal = removed_ == nullptr
+                             ? std::nullopt
+                             : removed_->of_provision(key.value("x-names", ""), written.text());
+    found_->error(at, removal ? *removal : refusal(key, written));
+}
+
 void checker::report_unknown(const location& at, const json& group) {
     if (type_is_unknown_) {
+        return;
+    }
+    if (const auto removal = removed_ == nullptr ? std::nullopt : removed_->of_key(at.path)) {
+        found_->error(at, *removal);
         return;
     }
     const bool advise = whole_ != nullptr && ++unknown_keys_ <= most_advice;

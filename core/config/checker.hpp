@@ -5,6 +5,7 @@
 #pragma once
 
 #include "config/problems.hpp"
+#include "config/removals.hpp"
 #include "config/schema.hpp"
 #include "plugin/validator.hpp"
 
@@ -14,9 +15,10 @@ namespace culvert::config {
 
 class checker {
 public:
-    /// For a config file. Unless `strict`, an unknown key is only a warning.
-    checker(problems& found, const schema& whole, bool strict)
-        : found_(&found), whole_(&whole), strict_(strict) {}
+    /// For a config file. Unless `strict`, an unknown key is only a warning, if no removed plugin
+    /// had it.
+    checker(problems& found, const schema& whole, const removals& removed, bool strict)
+        : found_(&found), whole_(&whole), removed_(&removed), strict_(strict) {}
 
     /// For a schema that stands alone.
     explicit checker(problems& found) : found_(&found) {}
@@ -39,10 +41,12 @@ private:
     void check_presence(const location& at, const json& group, const members& given);
     bool accepts(const json& key, const json& value);
     bool is_first(members& seen, std::string_view name, const node& member, const location& parent);
+    void report_refusal(const location& at, const json& key, const node& written);
     void report_unknown(const location& at, const json& group);
 
     problems* found_;
     const schema* whole_ = nullptr;
+    const removals* removed_ = nullptr;
     bool strict_ = true;
     bool type_is_unknown_ = false; ///< Of the proxy being checked, whose keys nobody knows then.
     std::size_t unknown_keys_ = 0;

@@ -2,14 +2,15 @@
 #include "config/config.hpp"
 
 #include "config/checker.hpp"
+#include "config/contents.hpp"
 #include "config/file.hpp"
-#include "config/proxy_wire.hpp"
 #include "config/rules.hpp"
 #include "plugin/module.hpp"
 #include "plugin/printable.hpp"
 #include "plugin/values.hpp"
 
 #include <filesystem>
+#include <set>
 
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -18,15 +19,6 @@
 namespace culvert::config {
 
 using nlohmann::json;
-
-struct configuration::contents {
-    [[nodiscard]] static std::shared_ptr<const contents> read(const load_options& options);
-
-    plugin::catalog plugins;
-    proxy_wire wire;
-    json root;
-    std::vector<std::string> warnings;
-};
 
 namespace {
 
@@ -79,15 +71,21 @@ void return_freed_memory() {
 
 std::shared_ptr<const configuration::contents>
 configuration::contents::read(const load_options& options) {
-    plugin::catalog plugins({options.bundled_plugins}, host());
-    const node written = read_file(options.path, plugins);
+    const plugin::scan_options scan{.running = options.running,
+                                    .trial_program = options.trial_program};
+    plugin::catalog plugins({options.bundled_plugins}, host(), scan);
+    const node written = read_file(options, plugins);
     problems found(options.path);
-    plugins.add(plugin_directories(written, options.path, found));
+    std::vector<std::string> sources = plugin_directories(written, options.path, found);
+    plugins.add(sources, scan);
+    sources.insert(sources.end(), {options.bundled_plugins, options.path});
 
     const schema composed(options.side, plugins);
-    json root = checker(found, composed, options.strict).check(location(written), composed.root);
+    const removals removed(options.running, plugins, options.side);
+    json root =
+        checker(found, composed, removed, options.strict).check(location(written), composed.root);
     if (root.is_object()) {
-        rules across_keys(value(plugin::as_value(&root)), written, plugins, found);
+        rules across_keys(value(plugin::as_value(&root)), written, plugins, removed, found);
         if (options.side == CULVERT_SERVER) {
             across_keys.check_server();
         } else {
@@ -96,8 +94,14 @@ configuration::contents::read(const load_options& options) {
         }
     }
     found.throw_errors();
-    return std::make_shared<const contents>(
-        contents{std::move(plugins), proxy_wire(composed), std::move(root), found.warnings()});
+    settings compared(root, composed, options.side, plugins);
+    return std::make_shared<const contents>(contents{.side = options.side,
+                                                     .plugins = std::move(plugins),
+                                                     .wire = proxy_wire(composed),
+                                                     .root = std::move(root),
+                                                     .compared = std::move(compared),
+                                                     .sources = std::move(sources),
+                                                     .warnings = found.warnings()});
 }
 
 configuration::configuration(std::shared_ptr<const contents> loaded)
@@ -121,6 +125,34 @@ const std::vector<std::string>& configuration::warnings() const {
     return contents_->warnings;
 }
 
+std::map<std::string, std::string> configuration::restart_keys() const {
+    std::map<std::string, std::string> values;
+    for (const auto& [path, key] : contents_->compared.keys) {
+        if (key.reload == "restart") {
+            const json whole = key.files.empty() ? key.value : json::array({key.value, key.files});
+            values[path] = whole.dump(-1, ' ', false, json::error_handler_t::replace);
+        }
+    }
+    return values;
+}
+
+std::vector<std::string> configuration::watched_paths() const {
+    std::set<std::string> paths;
+    const auto watch = [&](const std::string& path) {
+        if (!path.empty()) {
+            paths.insert(std::filesystem::absolute(path));
+        }
+    };
+    std::ranges::for_each(contents_->sources, watch);
+    for (const auto& [path, key] : contents_->compared.keys) {
+        std::ranges::for_each(key.files, watch, &file_digests::value_type::first);
+    }
+    for (const auto& [name, files] : contents_->compared.proxy_files) {
+        std::ranges::for_each(files, watch, &file_digests::value_type::first);
+    }
+    return {paths.begin(), paths.end()};
+}
+
 std::string configuration::proxy_to_wire(value proxy, std::string_view wire_name) const {
     return contents_->wire.encode(*plugin::as_json(proxy.raw()), wire_name);
 }
@@ -133,6 +165,12 @@ std::shared_ptr<const culvert_value> configuration::proxy_from_wire(std::string_
         throw failure("this server has no plugin for compression");
     }
     return {proxy, checked.raw()};
+}
+
+void check_plugin_keys(const plugin::catalog& plugins) {
+    for (const culvert_side side : {CULVERT_SERVER, CULVERT_CLIENT}) {
+        static_cast<void>(proxy_wire(schema(side, plugins)));
+    }
 }
 
 } // namespace culvert::config

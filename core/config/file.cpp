@@ -1,6 +1,7 @@
 #include "config/file.hpp"
 
 #include "config/json_format.hpp"
+#include "config/removals.hpp"
 #include "plugin/letter_case.hpp"
 #include "plugin/printable.hpp"
 
@@ -18,6 +19,13 @@ namespace {
 
 constexpr std::size_t size_limit_mib = 16;
 
+void check_size(std::string_view bytes, const std::string& path) {
+    if (bytes.size() > size_limit_mib * 1024 * 1024) {
+        throw failure(fmt::format("{}: larger than the limit of {} MiB",
+                                  plugin::printable_path(path), size_limit_mib));
+    }
+}
+
 /// In blocks, since a pipe has no size to ask for.
 std::string read_bytes(const std::string& path) {
     std::ifstream in(path, std::ios::binary);
@@ -25,10 +33,7 @@ std::string read_bytes(const std::string& path) {
     std::array<char, 8192> block{};
     while (in.read(block.data(), block.size()).gcount() > 0) {
         bytes.append(block.data(), static_cast<std::size_t>(in.gcount()));
-        if (bytes.size() > size_limit_mib * 1024 * 1024) {
-            throw failure(fmt::format("{}: larger than the limit of {} MiB",
-                                      plugin::printable_path(path), size_limit_mib));
-        }
+        check_size(bytes, path);
     }
     if (!in.eof()) {
         const std::error_code cause(errno, std::generic_category());
@@ -119,13 +124,17 @@ std::string on_one_line(std::string_view message) {
 
 } // namespace
 
-node read_file(const std::string& path, const plugin::catalog& formats) {
-    document parsed =
-        parse_text(read_bytes(path), plugin::lower_case(std::filesystem::path(path).extension()),
-                   formats.all(CULVERT_FORMAT_ID));
+node read_file(const load_options& options, const plugin::catalog& formats) {
+    const std::string& path = options.path;
+    const std::string text = options.text ? *options.text : read_bytes(path);
+    check_size(text, path);
+    document parsed = parse_text(text, plugin::lower_case(std::filesystem::path(path).extension()),
+                                 formats.all(CULVERT_FORMAT_ID));
     if (parsed.error) {
-        throw failure(fmt::format("{}:{}: {}", plugin::printable_path(path), parsed.error->line,
-                                  on_one_line(parsed.error->message)));
+        const auto removal = removals(options.running, formats, options.side).of_format_in_use();
+        throw failure(fmt::format("{}:{}: {}{}", plugin::printable_path(path), parsed.error->line,
+                                  on_one_line(parsed.error->message),
+                                  removal ? "; " + *removal : ""));
     }
     return std::move(parsed.root);
 }

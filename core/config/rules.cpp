@@ -1,12 +1,15 @@
 #include "config/rules.hpp"
 
+#include "plugin/letter_case.hpp"
 #include "plugin/printable.hpp"
 #include "plugin/values.hpp"
 
 #include <culvert/abi/transport.h>
+#include <culvert/address.hpp>
 
 #include <fmt/format.h>
 
+#include <cstring>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -15,6 +18,29 @@ namespace {
 
 bool gives(const plugin::provision& transport, std::string_view role) {
     return std::ranges::count(transport.gives, role) > 0;
+}
+
+/// Also takes the short forms of IPv4 that a resolver does, such as "127.1".
+std::optional<address> literal_address(const std::string& host) {
+    address parsed{};
+    if (in_addr v4{}; inet_aton(host.c_str(), &v4) != 0) {
+        std::ranges::copy(v4_prefix, std::begin(parsed.ip));
+        std::memcpy(&parsed.ip[v4_prefix.size()], &v4, sizeof v4);
+        return parsed;
+    }
+    return parse_ip(host.substr(0, host.find('%')), 0);
+}
+
+/// Whether `host` is this machine, as far as can be told without a resolver.
+bool is_own_host(const std::string& host, const std::string& own_host) {
+    if (const auto ip = literal_address(host)) {
+        const auto own_ip = literal_address(own_host);
+        const std::string written = ip_text(*ip);
+        return is_loopback(*ip) || written == "0.0.0.0" || written == "::" ||
+               (own_ip && same_ip(*ip, *own_ip));
+    }
+    const std::string name = '.' + plugin::lower_case(host) + (host.ends_with('.') ? "" : ".");
+    return name.ends_with(".localhost.") || plugin::same_but_for_case(host, own_host);
 }
 
 } // namespace
@@ -36,7 +62,8 @@ void rules::check_server() {
         listens = listens || found_->has_error(root_[key]);
     }
     if (!listens) {
-        found_->error(root_, "no installed transport plugin is set to accept clients");
+        found_->error(root_, removed_->of_listener().value_or(
+                                 "no installed transport plugin is set to accept clients"));
     }
 }
 
@@ -86,6 +113,7 @@ std::vector<std::size_t> rules::check_proxies() {
         if (!proxy["localPort"].present() && !found_->has_error(at["localPort"])) {
             found_->error(at["localPort"], "required; expected the port of the local service");
         }
+        check_web_server_stays_private(proxy, at);
         if (proxy["transport"]["useCompression"].boolean()) {
             require_layer("compression", at["transport"]["useCompression"]);
         }
@@ -137,6 +165,17 @@ void rules::check_heartbeats() {
     }
 }
 
+/// Users would reach it from loopback, which it trusts.
+void rules::check_web_server_stays_private(value proxy, const location& at) {
+    const value web = config_["webServer"];
+    const std::int64_t port = web["port"].integer();
+    if (port != 0 && port == proxy["localPort"].integer() && web["password"].text().empty() &&
+        is_own_host(proxy["localIP"].text(), web["addr"].text())) {
+        found_->error(at["localPort"], "this would publish the client's own web server, which has "
+                                       "no password; set webServer.password");
+    }
+}
+
 void rules::warn_of_unused(value keys, const location& at) {
     if (at.written == nullptr || at.written->is_zero()) {
         return;
@@ -161,7 +200,8 @@ void rules::require_layers(const plugin::provision& transport, bool secure) {
 
 void rules::require_layer(std::string_view role, const location& at) {
     if (plugins_->find_layer(role) == nullptr && missing_roles_.insert(role).second) {
-        found_->error(at, fmt::format("needs a plugin for {}, and none is installed", role));
+        found_->error(at, removed_->of_role(role).value_or(
+                              fmt::format("needs a plugin for {}, and none is installed", role)));
     }
 }
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "config/problems.hpp"
-#include "plugin/catalog.hpp"
+#include "config/removals.hpp"
 
 #include <culvert/value.hpp>
 
@@ -13,8 +13,9 @@ namespace culvert::config {
 
 class rules {
 public:
-    rules(value config, const node& written, const plugin::catalog& plugins, problems& found)
-        : config_(config), root_(written), plugins_(&plugins), found_(&found) {}
+    rules(value config, const node& written, const plugin::catalog& plugins,
+          const removals& removed, problems& found)
+        : config_(config), root_(written), plugins_(&plugins), removed_(&removed), found_(&found) {}
 
     void check_server();
 
@@ -27,6 +28,7 @@ public:
 private:
     void check_allowed_ports();
     void check_heartbeats();
+    void check_web_server_stays_private(value proxy, const location& at);
     void warn_of_unused(value keys, const location& at);
     void require_layers(const plugin::provision& transport, bool secure);
     void require_layer(std::string_view role, const location& at);
@@ -34,6 +36,7 @@ private:
     value config_;
     location root_;
     const plugin::catalog* plugins_;
+    const removals* removed_;
     problems* found_;
     std::set<std::string_view> missing_roles_;
 };

@@ -52,7 +52,7 @@ json compose_root(culvert_side side, const plugin::catalog& plugins) {
     keys.add(own, core_owner);
     for (const auto& owner : plugins.modules()) {
         for (const json* added : owner->keys(side)) {
-            keys.add(*added, owner->path());
+            keys.add(*added, plugins.path_of(*owner));
         }
     }
     json root = std::move(keys).take();
@@ -96,7 +96,7 @@ schema::schema(culvert_side side, const plugin::catalog& plugins)
     for (const plugin::provision* type : plugins.all(CULVERT_PROXY_ID)) {
         plugin::key_set keys = shared;
         if (const json* own = type->owner->proxy_keys(type->name)) {
-            keys.add(*own, type->owner->path());
+            keys.add(*own, plugins.path_of(*type->owner));
         }
         proxy_types.emplace(type->name, std::move(keys).take());
     }

@@ -15,8 +15,9 @@ function(embed_schemas target)
 endfunction()
 
 core_library(
-  SOURCES catalog.cpp elf.cpp key_set.cpp manifest.cpp module.cpp printable.cpp validator.cpp
-          values.cpp
+  SOURCES catalog.cpp elf.cpp inventory.cpp key_set.cpp library.cpp manifest.cpp module.cpp
+          printable.cpp private_copy.cpp retired.cpp scanner.cpp trial.cpp trial_child.cpp
+          validator.cpp values.cpp
   USES culvert::sdk
   LIBRARIES Boost::headers fmt::fmt nlohmann_json::nlohmann_json valijson ${CMAKE_DL_LIBS})
 target_compile_definitions(culvert_plugin PRIVATE BOOST_DLL_USE_STD_FS)

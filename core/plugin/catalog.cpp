@@ -1,30 +1,26 @@
 #include "plugin/catalog.hpp"
 
 #include "plugin/key_set.hpp"
-#include "plugin/module.hpp"
 #include "plugin/printable.hpp"
+#include "plugin/scanner.hpp"
 
 #include <culvert/abi/layer.h>
 
 #include <fmt/format.h>
 
-#include <filesystem>
-#include <set>
-
 namespace culvert::plugin {
 namespace {
 
-namespace fs = std::filesystem;
-using module_list = std::vector<std::shared_ptr<module>>;
+using files_by_name = std::map<std::string, plugin_file>;
 
 /// Things of which there may be only one, each with the file that has it.
 class claims {
 public:
-    void add(const std::string& what, const module& owner) {
-        const auto [first, is_new] = owners_.try_emplace(what, owner.path());
+    void add(const std::string& what, const std::string& path) {
+        const auto [first, is_new] = owners_.try_emplace(what, path);
         if (!is_new) {
             throw failure(fmt::format("{} and {} both claim {}", printable_path(first->second),
-                                      printable_path(owner.path()), what));
+                                      printable_path(path), what));
         }
     }
 
@@ -32,99 +28,100 @@ private:
     std::map<std::string, std::string> owners_;
 };
 
-std::set<fs::path> plugin_files(const std::string& directory) {
-    std::error_code error;
-    std::set<fs::path> files;
-    for (const auto& entry : fs::directory_iterator(directory, error)) {
-        // Editors and copying tools leave hidden files behind.
-        if (entry.path().extension() == ".so" &&
-            !entry.path().filename().native().starts_with('.')) {
-            files.insert(entry.path());
-        }
-    }
-    if (error) {
-        throw failure(fmt::format("{}: cannot read this folder of plugins: {}",
-                                  printable_path(directory), error.message()));
-    }
-    return files;
-}
-
-module_list scan(const std::string& directory, manifest_reader& reader, const culvert_host& host) {
-    module_list found;
-    claims names;
-    std::vector<std::string> refusals;
-    for (const fs::path& file : plugin_files(directory)) {
-        try {
-            found.push_back(std::make_shared<module>(file.string(), reader, host));
-            names.add("the plugin name " + printable(found.back()->name()), *found.back());
-        } catch (const failure& refusal) {
-            refusals.emplace_back(refusal.what());
-        }
-    }
-    if (!refusals.empty()) {
-        throw failure(fmt::format("{}", fmt::join(refusals, "\n")));
-    }
-    return found;
-}
-
-std::vector<provision> exclusive_provisions(const module_list& modules) {
+std::vector<provision> exclusive_provisions(const files_by_name& files) {
     std::vector<provision> provisions;
     claims claimed;
-    for (const auto& owner : modules) {
-        for (const provision& provided : owner->provides()) {
+    for (const auto& [name, file] : files) {
+        for (const provision& provided : file.plugin->provides()) {
             claimed.add(fmt::format("{} \"{}\"", printable(provided.interface_id),
                                     printable(provided.name)),
-                        *owner);
+                        file.path);
             if (!provided.role.empty()) {
-                claimed.add("the role " + provided.role, *owner);
+                claimed.add("the role " + provided.role, file.path);
             }
             for (const std::string& extension : provided.extensions) {
-                claimed.add("the file ending " + printable(extension), *owner);
+                claimed.add("the file ending " + printable(extension), file.path);
             }
-            provisions.emplace_back(provided).owner = owner;
+            provisions.emplace_back(provided).owner = file.plugin;
         }
     }
     return provisions;
 }
 
-void check_keys_are_exclusive(const module_list& modules, culvert_side side) {
+void check_keys_are_exclusive(const files_by_name& files, culvert_side side) {
     key_set all;
-    for (const auto& owner : modules) {
-        for (const nlohmann::json* keys : owner->keys(side)) {
-            all.add(*keys, owner->path());
+    for (const auto& [name, file] : files) {
+        for (const nlohmann::json* keys : file.plugin->keys(side)) {
+            all.add(*keys, file.path);
         }
     }
 }
 
 } // namespace
 
+const std::string& provision::plugin_name() const {
+    return owner->name();
+}
+
+bool provision::loaded() const {
+    return owner->loaded();
+}
+
+void provision::preload() const {
+    owner->load();
+}
+
 const void* provision::load(std::size_t least_size) const {
     return owner->table(*this, least_size);
 }
 
-catalog::catalog(const std::vector<std::string>& directories, const culvert_host& host)
+catalog::catalog(const std::vector<std::string>& directories, const culvert_host& host,
+                 const scan_options& options)
     : host_(&host) {
-    add(directories);
+    scanner found(*this, host, options);
+    for (const std::string& directory : directories) {
+        found.read_folder(directory);
+    }
+    adopt(found);
 }
 
-void catalog::add(const std::vector<std::string>& directories) {
-    if (directories.empty()) {
-        return;
-    }
-    manifest_reader reader;
-    module_list modules = modules_;
+void catalog::add(const std::vector<std::string>& directories, const scan_options& options) {
+    scanner found(*this, *host_, options);
     for (const std::string& directory : directories) {
-        for (const auto& found : scan(directory, reader, *host_)) {
-            std::erase_if(modules, [&](const auto& old) { return old->name() == found->name(); });
-            modules.push_back(found);
-        }
+        found.read_folder(directory);
     }
-    std::ranges::sort(modules, {}, &module::name);
-    auto provisions = exclusive_provisions(modules);
-    check_keys_are_exclusive(modules, CULVERT_SERVER);
-    check_keys_are_exclusive(modules, CULVERT_CLIENT);
+    found.try_newcomers();
+    adopt(found);
+}
+
+std::shared_ptr<module> catalog::add_file(const std::string& path, const scan_options& options) {
+    scanner found(*this, *host_, options);
+    auto added = found.read_file(path);
+    found.try_newcomers();
+    adopt(found);
+    return added;
+}
+
+void catalog::adopt(const scanner& found) {
+    const files_by_name& files = found.result();
+    auto provisions = exclusive_provisions(files);
+    check_keys_are_exclusive(files, CULVERT_SERVER);
+    check_keys_are_exclusive(files, CULVERT_CLIENT);
     provisions_ = std::move(provisions);
-    modules_ = std::move(modules);
+    modules_.clear();
+    for (const auto& [name, file] : files) {
+        modules_.push_back(file.plugin);
+        paths_[name] = file.path;
+    }
+}
+
+const module* catalog::named(std::string_view name) const {
+    const auto found = std::ranges::find(modules_, name, &module::name);
+    return found == modules_.end() ? nullptr : found->get();
+}
+
+const std::string& catalog::path_of(const module& listed) const {
+    return paths_.at(listed.name());
 }
 
 const provision* catalog::find(std::string_view interface_id, std::string_view name) const {

@@ -1,6 +1,7 @@
 #include "plugin/manifest.hpp"
 
 #include "manifest_schema.hpp"
+#include "plugin/elf.hpp"
 #include "plugin/printable.hpp"
 
 #include <culvert/abi/proxy.h>
@@ -14,6 +15,8 @@ namespace culvert::plugin {
 namespace {
 
 using nlohmann::json;
+
+constexpr std::size_t manifest_size_limit = std::size_t{256} * 1024;
 
 /// Everything that reads a schema recurses, so its depth is bounded first.
 json parse(std::string_view text) {
@@ -98,8 +101,12 @@ provision to_provision(const json& entry) {
 
 manifest_reader::manifest_reader() : validator_(json::parse(manifest_schema)) {}
 
-manifest manifest_reader::read(std::string_view text) {
-    json whole = parse(text);
+manifest manifest_reader::read_from(const std::string& path) {
+    const auto text = read_section(path, CULVERT_MANIFEST_SECTION, manifest_size_limit);
+    if (!text) {
+        throw failure("not a Culvert plugin: it has no manifest");
+    }
+    json whole = parse(*text);
     // Before the schema, since a newer manifest may have any shape.
     if (whole.contains("abi") && whole["abi"].is_number() && whole["abi"] > CULVERT_ABI_VERSION) {
         throw failure(fmt::format("needs a newer Culvert: its ABI is {}, and this program's is {}",
@@ -111,6 +118,8 @@ manifest manifest_reader::read(std::string_view text) {
     }
 
     manifest result{.name = whole["name"],
+                    .version = whole["version"],
+                    .description = whole.value("description", ""),
                     .definitions = std::move(whole["schema"]["definitions"])};
     for (const json& entry : whole["provides"]) {
         result.provides.push_back(to_provision(entry));

@@ -13,6 +13,8 @@ inline constexpr std::string_view proxy_definition_prefix = "proxy.";
 
 struct manifest {
     std::string name;
+    std::string version;
+    std::string description;
     std::vector<provision> provides; ///< Without their owner.
     nlohmann::json definitions;      ///< Those of the plugin's schema.
 };
@@ -22,8 +24,8 @@ class manifest_reader {
 public:
     manifest_reader();
 
-    /// Throws `failure` with the cause.
-    [[nodiscard]] manifest read(std::string_view text);
+    /// Runs none of the shared object's code. Throws `failure` with the cause.
+    [[nodiscard]] manifest read_from(const std::string& path);
 
 private:
     validator validator_;

@@ -1,90 +1,35 @@
 #include "plugin/module.hpp"
 
-#include "plugin/elf.hpp"
+#include "plugin/library.hpp"
 #include "plugin/printable.hpp"
+#include "plugin/retired.hpp"
+#include "plugin/trial.hpp"
 
-#include <boost/dll/shared_library.hpp>
 #include <fmt/format.h>
 
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <map>
-#include <mutex>
-
 namespace culvert::plugin {
-namespace {
 
-constexpr std::size_t manifest_size_limit = std::size_t{256} * 1024;
+plugin::module::module(std::string path, std::shared_ptr<const private_copy> copy,
+                       manifest promised, const culvert_host& host, std::string trial_program)
+    : path_(std::move(path)), copy_(std::move(copy)), manifest_(std::move(promised)), host_(&host),
+      trial_program_(std::move(trial_program)) {}
 
-/// Whoever owns the program could replace it, so trusting that user with plugins risks nothing.
-bool is_trusted(uid_t owner) {
-    struct stat program{};
-    return owner == 0 || owner == geteuid() ||
-           (stat("/proc/self/exe", &program) == 0 && owner == program.st_uid);
-}
-
-void check_permissions(const std::string& path) {
-    struct stat file{};
-    if (stat(path.c_str(), &file) != 0) {
-        throw failure("cannot be read: " + std::generic_category().message(errno));
-    }
-    if (!S_ISREG(file.st_mode)) {
-        throw failure("not a regular file");
-    }
-    if ((file.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
-        throw failure("other users may write this file; run chmod go-w on it");
-    }
-    if (!is_trusted(file.st_uid)) {
-        throw failure("another user owns this file and may write it; run chown on it");
+plugin::module::~module() {
+    if (code_ != nullptr) {
+        retire(std::move(code_), info());
     }
 }
 
-struct loaded_library {
-    boost::dll::shared_library library;
-    const culvert_plugin* plugin = nullptr;
-};
-
-/// Calls a file's entry point once, however many catalogs list the file.
-const culvert_plugin* load(const std::string& path, const culvert_host& host) {
-    static std::mutex mutex;
-    // Never destroyed: streams point into a plugin's code until the process is gone.
-    static auto& libraries = *new std::map<void*, loaded_library>;
-
-    const std::scoped_lock lock(mutex);
-    boost::dll::shared_library library(std::filesystem::absolute(path),
-                                       boost::dll::load_mode::rtld_now |
-                                           boost::dll::load_mode::rtld_local);
-    constexpr const char* entry = "culvert_plugin_entry";
-    if (!library.has(entry)) {
-        throw failure(fmt::format("it does not export {}", entry));
+plugin_info module::info() const {
+    plugin_info described{.name = name(),
+                          .version = manifest_.version,
+                          .description = manifest_.description,
+                          .path = path_,
+                          .state = loaded() ? "loaded" : "available"};
+    for (const provision& provided : provides()) {
+        described.provides.push_back({provided.interface_id, provided.name});
     }
-    const auto [loaded, is_new] = libraries.try_emplace(library.native());
-    if (is_new) {
-        loaded->second.plugin = library.get<decltype(culvert_plugin_entry)>(entry)(&host);
-        loaded->second.library = std::move(library);
-    }
-    const culvert_plugin* plugin = loaded->second.plugin;
-    if (plugin == nullptr || plugin->size < sizeof(culvert_plugin) || plugin->find == nullptr) {
-        throw failure("it cannot work with this version of Culvert");
-    }
-    return plugin;
-}
-
-} // namespace
-
-plugin::module::module(std::string path, manifest_reader& reader, const culvert_host& host)
-    : path_(std::move(path)), host_(&host) {
-    try {
-        check_permissions(path_);
-        const auto text = read_section(path_, CULVERT_MANIFEST_SECTION, manifest_size_limit);
-        if (!text) {
-            throw failure("not a Culvert plugin: it has no manifest");
-        }
-        manifest_ = reader.read(*text);
-    } catch (const std::exception& error) {
-        refuse(error.what());
-    }
+    return described;
 }
 
 std::vector<const nlohmann::json*> module::keys(culvert_side side) const {
@@ -98,20 +43,44 @@ const nlohmann::json* module::proxy_keys(std::string_view type) const {
     return definition(fmt::format("{}{}", proxy_definition_prefix, type));
 }
 
-const void* module::table(const provision& provided, std::size_t least_size) {
-    if (plugin_ == nullptr) {
-        try {
-            plugin_ = load(path_, *host_);
-        } catch (const std::exception& error) {
-            refuse("cannot be loaded: " + printable_path(error.what()));
+void module::try_once() {
+    const std::scoped_lock lock(mutex_);
+    try {
+        if (!passed_ && !trial_program_.empty()) {
+            try_in_child(trial_program_, *copy_);
         }
+        passed_ = true;
+    } catch (const failure& cause) {
+        refuse(cause.what());
     }
-    const void* table = plugin_.load()->find(provided.interface_id.c_str(), provided.name.c_str());
-    if (table == nullptr || *static_cast<const std::uint32_t*>(table) < least_size) {
-        refuse(fmt::format("its table for {} \"{}\" is {}", printable(provided.interface_id),
-                           printable(provided.name), table == nullptr ? "missing" : "too small"));
+}
+
+void module::load() {
+    if (loaded()) {
+        return;
     }
-    return table;
+    try_once();
+    const std::scoped_lock lock(mutex_);
+    try {
+        if (code_ == nullptr) {
+            code_ = std::make_unique<library>(copy_);
+        }
+        if (!loaded()) {
+            code_->enter(*host_);
+            loaded_ = true;
+        }
+    } catch (const std::exception& cause) {
+        refuse(cause.what());
+    }
+}
+
+const void* module::table(const provision& provided, std::size_t least_size) {
+    load();
+    try {
+        return code_->table(provided, least_size);
+    } catch (const failure& cause) {
+        refuse(cause.what());
+    }
 }
 
 const nlohmann::json* module::definition(std::string_view name) const {

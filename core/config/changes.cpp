@@ -1,0 +1,100 @@
+#include "config/changes.hpp"
+
+#include "config/contents.hpp"
+#include "plugin/module.hpp"
+
+#include <culvert/abi/proxy.h>
+
+namespace culvert::config {
+namespace {
+
+using nlohmann::json;
+
+template <class Entry>
+using entries_by_name = std::map<std::string, const Entry*>;
+
+template <class Entry, class Same>
+name_changes compare_by_name(const entries_by_name<Entry>& running,
+                             const entries_by_name<Entry>& fresh, const Same& same) {
+    name_changes found;
+    for (const auto& [name, entry] : fresh) {
+        if (const auto old = running.find(name); old == running.end()) {
+            found.added.push_back(name);
+        } else {
+            (same(*old->second, *entry) ? found.kept : found.changed).push_back(name);
+        }
+    }
+    for (const auto& [name, entry] : running) {
+        if (!fresh.contains(name)) {
+            found.removed.push_back(name);
+        }
+    }
+    return found;
+}
+
+entries_by_name<plugin::module> plugins_in(const plugin::catalog& plugins) {
+    entries_by_name<plugin::module> all;
+    for (const auto& listed : plugins.modules()) {
+        all.emplace(listed->name(), listed.get());
+    }
+    return all;
+}
+
+bool is_same_plugin(const plugin::module& one, const plugin::module& other) {
+    return &one == &other || one.copy().has_same_bytes(other.copy());
+}
+
+entries_by_name<json> proxies_in(const json& root, culvert_side side) {
+    entries_by_name<json> all;
+    if (side == CULVERT_CLIENT && root.contains("proxies")) {
+        for (const json& proxy : root["proxies"]) {
+            all.emplace(proxy["name"].get<std::string>(), &proxy);
+        }
+    }
+    return all;
+}
+
+file_digests files_of(const json& proxy, const settings& compared) {
+    const auto found = compared.proxy_files.find(proxy["name"].get_ref<const std::string&>());
+    return found == compared.proxy_files.end() ? file_digests() : found->second;
+}
+
+/// Keys come and go with their plugins, which are compared on their own.
+void compare_keys(const settings& running, const settings& fresh, changes& found) {
+    for (const auto& [path, key] : fresh.keys) {
+        const auto old = running.keys.find(path);
+        if (old == running.keys.end()
+                ? key.is_default
+                : old->second.value == key.value && old->second.files == key.files) {
+            continue;
+        }
+        found.keys.insert(path);
+        if (!key.plugin_name.empty()) {
+            found.reconfigured.insert(key.plugin_name);
+        } else if (key.reload == "connection") {
+            found.connection = true;
+        }
+    }
+}
+
+} // namespace
+
+changes compare(const configuration& running, const configuration& fresh) {
+    const configuration::contents& before = *running.contents_;
+    const configuration::contents& after = *fresh.contents_;
+    changes found;
+    compare_keys(before.compared, after.compared, found);
+    found.plugins =
+        compare_by_name(plugins_in(before.plugins), plugins_in(after.plugins), is_same_plugin);
+
+    const auto is_same_proxy = [&](const json& old, const json& proxy) {
+        const auto* type = after.plugins.find(CULVERT_PROXY_ID, proxy["type"].get<std::string>());
+        return old == proxy && files_of(old, before.compared) == files_of(proxy, after.compared) &&
+               std::ranges::binary_search(found.plugins.kept, type->plugin_name());
+    };
+    found.proxies = compare_by_name(proxies_in(before.root, before.side),
+                                    proxies_in(after.root, after.side), is_same_proxy);
+    return found;
+}
+
+} // namespace culvert::config
