@@ -1,9 +1,9 @@
 find_package(CLI11 REQUIRED)
 
 core_library(
-  SOURCES arguments.cpp commands.cpp process.cpp
-  USES culvert_client culvert_server
-  LIBRARIES CLI11::CLI11)
+  SOURCES admin_commands.cpp arguments.cpp commands.cpp new_plugin.cpp plugin_commands.cpp process.cpp
+  USES culvert_admin culvert_client culvert_server
+  LIBRARIES CLI11::CLI11 culvert::admin_client nlohmann_json::nlohmann_json)
 target_compile_definitions(culvert_cli PRIVATE
   CULVERT_VERSION="${PROJECT_VERSION}" CULVERT_PLUGIN_DIR="${CULVERT_PLUGIN_DIR}")
 

@@ -3,6 +3,7 @@
 
 #include <culvert/abi/base.h>
 
+#include <chrono>
 #include <string>
 #include <variant>
 #include <vector>
@@ -10,12 +11,28 @@
 namespace culvert::cli {
 
 struct invocation {
-    enum class action : std::uint8_t { run, verify, print_schema };
+    enum class action : std::uint8_t {
+        run,
+        verify,
+        print_schema,
+        reload,
+        status,
+        stop,
+        list_plugins,
+        check_plugin,
+        try_plugin,
+        new_plugin,
+    };
 
     action what = action::run;
     culvert_side side = CULVERT_SERVER;
     std::string config_path;
     bool strict = true;
+    bool dry_run = false;
+    bool json = false;
+    std::chrono::milliseconds api_timeout = std::chrono::seconds(30);
+    std::string plugin; ///< A file to check, or the name of a new one.
+    std::string language = "cpp";
 };
 
 /// What to do or, after help, the version or a complaint has been printed, the exit status.

@@ -1,5 +1,8 @@
 #include "cli/commands.hpp"
 
+#include "cli/admin_commands.hpp"
+#include "cli/new_plugin.hpp"
+#include "cli/plugin_commands.hpp"
 #include "cli/process.hpp"
 
 #include <fmt/core.h>
@@ -9,41 +12,58 @@
 namespace culvert::cli {
 namespace {
 
-std::string bundled_plugins() {
-    return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
-           CULVERT_PLUGIN_DIR;
+/// Still this very program after an upgrade has replaced its file.
+constexpr auto this_program = "/proc/self/exe";
+
+config::load_options load_options_of(const invocation& command) {
+    return {.side = command.side,
+            .path = command.config_path,
+            .bundled_plugins =
+                std::filesystem::read_symlink(this_program).parent_path().parent_path() /
+                CULVERT_PLUGIN_DIR,
+            .strict = command.strict,
+            .trial_program = this_program};
 }
 
-std::shared_ptr<const config::configuration> load(const invocation& command) {
-    return config::configuration::load({.side = command.side,
-                                        .path = command.config_path,
-                                        .bundled_plugins = bundled_plugins(),
-                                        .strict = command.strict});
-}
-
-void print_schema(const invocation& command) {
-    const auto schema =
-        command.config_path.empty()
-            ? config::composed_schema(command.side, plugin::catalog({bundled_plugins()}, host()))
-            : config::composed_schema(command.side, load(command)->plugins());
-    fmt::print("{}\n", schema);
-}
-
-int dispatch(const invocation& command) {
-    if (command.what == invocation::action::print_schema) {
-        print_schema(command);
-        return 0;
-    }
-    auto config = load(command);
+std::shared_ptr<const config::configuration> load_and_warn(const config::load_options& options) {
+    auto config = config::configuration::load(options);
     for (const auto& warning : config->warnings()) {
         fmt::print("WARNING: {}\n", warning);
     }
-    if (command.what == invocation::action::verify) {
+    return config;
+}
+
+int dispatch(const invocation& command) {
+    using enum invocation::action;
+    const auto options = load_options_of(command);
+    const admin_options api{options, command.dry_run, command.json, command.api_timeout};
+    switch (command.what) {
+    case run:
+        return run_end(options, load_and_warn(options));
+    case verify:
+        load_and_warn(options);
         fmt::print("{}: the configuration file {} syntax is ok\n",
                    command.side == CULVERT_SERVER ? "frps" : "frpc", command.config_path);
         return 0;
+    case print_schema:
+        fmt::print("{}\n", config::composed_schema(command.side, plugin::catalog({options.bundled_plugins}, host())));
+        return 0;
+    case reload:
+        return reload_command(api);
+    case status:
+        return status_command(api);
+    case stop:
+        return stop_command(api);
+    case list_plugins:
+        return cli::list_plugins(plugin::catalog({options.bundled_plugins}, host()), command.json);
+    case check_plugin:
+        return cli::check_plugin(command.plugin, options.bundled_plugins, options.trial_program);
+    case try_plugin:
+        return cli::try_plugin();
+    case new_plugin:
+        return cli::new_plugin(command.plugin, command.language);
     }
-    return run_end(command.side, std::move(config));
+    return 1;
 }
 
 } // namespace

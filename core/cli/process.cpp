@@ -1,5 +1,6 @@
 #include "cli/process.hpp"
 
+#include "admin/reloader.hpp"
 #include "client/client.hpp"
 #include "io/log.hpp"
 #include "io/signals.hpp"
@@ -18,24 +19,19 @@ constexpr auto blocking_call_patience = 1s;
 
 class process : pinned {
 public:
-    process(culvert_side side, std::shared_ptr<const config::configuration> config)
-        : drain_timeout_(config->root()["drainTimeout"].integer()),
-          loops_(config->root()["threads"].integer<std::size_t>()),
-          signals_(io::catch_signals({SIGTERM, SIGINT, SIGUSR1},
-                                     [this](int number) { on_signal(number); })) {
-        auto tools = std::make_shared<session::setup>(side, std::move(config));
-        if (side == CULVERT_SERVER) {
-            end_ = std::make_unique<server::server>(std::move(tools), loops_);
-        } else {
-            end_ = std::make_unique<client::client>(
-                std::move(tools), loops_, [this](std::string_view reason) { give_up(reason); });
-        }
-    }
+    process(const config::load_options& source, std::shared_ptr<const config::configuration> config)
+        : loops_(config->root()["threads"].integer<std::size_t>()),
+          signals_(io::catch_signals({SIGTERM, SIGINT, SIGHUP, SIGUSR1},
+                                     [this](int number) { on_signal(number); })),
+          running_(source, std::move(config), loops_,
+                   {.make_end = [this, side = source.side](
+                                    auto tools) { return make_end(side, std::move(tools)); },
+                    .on_stop = [this] { begin_draining(); }}) {}
 
     int run() {
         loops_.first().run();
-        if (!draining_) {
-            end_->drain();
+        if (!std::exchange(draining_, true)) {
+            running_.drain();
         }
         if (!loops_.stop(blocking_call_patience)) {
             // Nothing can interrupt a DNS lookup, and nobody waits for its answer.
@@ -46,21 +42,40 @@ public:
     }
 
 private:
+    std::unique_ptr<session::end> make_end(culvert_side side,
+                                           std::shared_ptr<const session::setup> tools) {
+        if (side == CULVERT_SERVER) {
+            return std::make_unique<server::server>(std::move(tools), loops_);
+        }
+        return std::make_unique<client::client>(
+            std::move(tools), loops_, [this](std::string_view reason) { give_up(reason); });
+    }
+
     void on_signal(int number) {
         if (number == SIGUSR1) {
-            end_->report_traffic();
-        } else if (std::exchange(draining_, true)) {
+            running_.report_traffic();
+        } else if (number == SIGHUP) {
+            running_.reload_soon();
+        } else if (draining_) {
             loops_.first().stop();
         } else {
+            begin_draining();
+        }
+    }
+
+    void begin_draining() {
+        if (!std::exchange(draining_, true)) {
             loops_.first().tasks().spawn(drain());
         }
     }
 
     io::task<> drain() {
+        const auto timeout = std::max(
+            std::chrono::seconds(running_.setup()->config()["drainTimeout"].integer()), 0s);
         log::info("shutting down: no new users, and up to {} s for connections to finish",
-                  std::max(drain_timeout_, 0s).count());
-        end_->drain();
-        const auto deadline = io::clock::now() + drain_timeout_;
+                  timeout.count());
+        running_.drain();
+        const auto deadline = io::clock::now() + timeout;
         do {
             co_await io::sleep(drain_poll_interval);
         } while (io::socket::count() > 0 && io::clock::now() < deadline);
@@ -76,25 +91,21 @@ private:
         loops_.first().stop();
     }
 
-    std::chrono::seconds drain_timeout_;
     io::loop_pool loops_;
     handle signals_;
-    std::unique_ptr<session::end> end_;
     bool draining_ = false;
     int status_ = 0;
+    admin::reloader running_;
 };
 
 } // namespace
 
-int run_end(culvert_side side, std::shared_ptr<const config::configuration> config) {
-    const auto logging = config->root()["log"];
-    log::configure({.to = logging["to"].text(),
-                    .level = logging["level"].text(),
-                    .max_days = logging["maxDays"].integer<std::uint16_t>(),
-                    .colour = !logging["disablePrintColor"].boolean()});
+int run_end(const config::load_options& source,
+            std::shared_ptr<const config::configuration> config) {
     std::signal(SIGPIPE, SIG_IGN); // splice has no flag to keep it back.
     io::raise_descriptor_limit();
-    return process(side, std::move(config)).run();
+    process whole(source, std::move(config));
+    return whole.run();
 }
 
 } // namespace culvert::cli

@@ -1,4 +1,4 @@
-// The life of a running server or client: its log, its loops, its signals and its exit.
+// The life of a running server or client: its loops, its signals and its exit.
 #pragma once
 
 #include "config/config.hpp"
@@ -6,6 +6,7 @@
 namespace culvert::cli {
 
 /// Runs until a signal or a fatal failure, and returns the exit status. Throws if it cannot start.
-[[nodiscard]] int run_end(culvert_side side, std::shared_ptr<const config::configuration> config);
+[[nodiscard]] int run_end(const config::load_options& source,
+                          std::shared_ptr<const config::configuration> config);
 
 } // namespace culvert::cli
