@@ -79,13 +79,13 @@ TEST_F(config_keys, that_are_unknown_get_the_nearest_valid_one) {
     for (const auto& [text, advice] : cases) {
         EXPECT_THAT(error(text), EndsWith(std::string("unknown key; did you mean ") + advice));
     }
-    EXPECT_EQ(error("webServer.port = 1"), "1: webServer: unknown key");
+    EXPECT_EQ(error("sshTunnelGateway.port = 1"), "1: sshTunnelGateway: unknown key");
 }
 
 TEST_F(config_keys, that_are_unknown_only_warn_when_not_strict) {
     options.strict = false;
-    EXPECT_FALSE(load("\nwebServer.port = 1")["webServer"].present());
-    EXPECT_THAT(loaded->warnings(), ElementsAre(EndsWith(":2: webServer: unknown key")));
+    EXPECT_FALSE(load("\nsshTunnelGateway.port = 1")["sshTunnelGateway"].present());
+    EXPECT_THAT(loaded->warnings(), ElementsAre(EndsWith(":2: sshTunnelGateway: unknown key")));
 }
 
 TEST_F(config_keys, may_not_be_given_twice) {

@@ -112,14 +112,12 @@ TEST_F(plugin_catalog, refuses_a_table_that_is_missing_or_too_small) {
     EXPECT_THAT(load("stunted"), AllOf(StartsWith(file), HasSubstr("is too small")));
 }
 
-TEST_F(plugin_catalog, names_a_file_that_vanished_before_its_first_use) {
+TEST_F(plugin_catalog, loads_a_plugin_whose_file_has_vanished) {
     const std::string file = folder.write("beacon.so", beacon_plugin());
     const catalog plugins = scan();
     std::filesystem::remove(file);
-    EXPECT_THAT(failure_of([&] {
-                    static_cast<void>(plugins.all(CULVERT_PROXY_ID).at(0)->table<culvert_proxy>());
-                }),
-                StartsWith(file + ": cannot be loaded"));
+    EXPECT_EQ(plugins.all(CULVERT_PROXY_ID).at(0)->table<culvert_proxy>().size,
+              sizeof(culvert_proxy));
 }
 
 TEST_F(plugin_catalog, lets_a_later_folder_replace_a_plugin_of_the_same_name) {

@@ -3,6 +3,10 @@
 #include "plugin/elf.hpp"
 #include "plugin/values.hpp"
 
+#include <culvert/abi/proxy.h>
+
+#include <nlohmann/json.hpp>
+
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
@@ -35,7 +39,6 @@ scratch_folder::~scratch_folder() {
 std::string scratch_folder::write(const std::string& name, std::string_view content) const {
     const fs::path file = path_ / name;
     fs::create_directories(file.parent_path());
-    fs::remove(file); // A plugin of that name may be mapped.
     std::ofstream(file, std::ios::binary) << content;
     fs::permissions(file, fs::perms::owner_all);
     return file;
@@ -60,6 +63,22 @@ std::string plugin_with(std::string manifest) {
     manifest.resize(own.size(), ' ');
     std::string bytes = beacon_plugin();
     return bytes.replace(bytes.find(own), own.size(), manifest);
+}
+
+std::string proxy_plugin(const std::string& name, const std::string& definitions,
+                         const std::string& version) {
+    using nlohmann::json;
+    const json type{{"interface", CULVERT_PROXY_ID}, {"name", name}};
+    const json manifest{{"name", name},
+                        {"version", version},
+                        {"abi", CULVERT_ABI_VERSION},
+                        {"provides", json::array({type})},
+                        {"schema", {{"definitions", json::parse(definitions)}}}};
+    return plugin_with(manifest.dump());
+}
+
+std::string trial_program() {
+    return TRIAL_PROGRAM;
 }
 
 std::string failure_of(const std::function<void()>& action) {

@@ -31,6 +31,13 @@ private:
 /// The same with another manifest, which must not be longer than its own.
 [[nodiscard]] std::string plugin_with(std::string manifest);
 
+/// The same as a plugin `name` with a proxy type `name`, and these definitions as its schema.
+[[nodiscard]] std::string proxy_plugin(const std::string& name,
+                                       const std::string& definitions = "{}",
+                                       const std::string& version = "1");
+
+[[nodiscard]] std::string trial_program();
+
 /// The message of the `failure` that `action` throws, or "" if it throws none.
 [[nodiscard]] std::string failure_of(const std::function<void()>& action);
 
