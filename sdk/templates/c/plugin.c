@@ -59,6 +59,7 @@ static culvert_handle* open_entry(culvert_entry* host, const culvert_value* prox
         return NULL;
     }
     char address[sizeof ":65535"];
+    /* NOLINTNEXTLINE(*.insecureAPI.*): glibc has no snprintf_s. */
     (void)snprintf(address, sizeof address, ":%d", port);
     proxy_host->announce(host, text_of(address));
     return &entry->handle;

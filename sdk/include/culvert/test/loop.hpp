@@ -4,6 +4,7 @@
 #include <culvert/abi/loop.h>
 #include <culvert/base.hpp>
 
+#include <bit>
 #include <chrono>
 #include <functional>
 #include <map>
@@ -71,7 +72,7 @@ public:
             .make_timer = make_timer,
             .start_timer = start_timer,
             .offload = offload,
-            .borrow = [](std::size_t* size) { return std::allocator<char>().allocate(*size); },
+            .borrow = borrow,
             .give_back = [](char* block,
                             std::size_t size) { std::allocator<char>().deallocate(block, size); },
         };
@@ -98,6 +99,12 @@ private:
             work(context);
             done(context);
         });
+    }
+
+    /// Rounds up, as the real pool does.
+    static char* borrow(std::size_t* size) {
+        *size = std::bit_ceil(*size);
+        return std::allocator<char>().allocate(*size);
     }
 
     duration now_{};

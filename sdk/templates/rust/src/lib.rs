@@ -73,6 +73,8 @@ pub unsafe extern "C" fn culvert_plugin_entry(host: &Host) -> Option<&'static Pl
         find,
         loose_objects: None,
     };
+    // Older Rust lets the linker drop a section that no code reads, even one that is `#[used]`.
+    MANIFEST.as_ptr().read_volatile();
     host::attach(host).then_some(&PLUGIN)
 }
 
