@@ -8,6 +8,7 @@
 #include <array>
 #include <deque>
 #include <fstream>
+#include <tuple>
 
 namespace culvert::admin {
 namespace {
@@ -60,7 +61,7 @@ std::vector<fs::path> plugins_in(const fs::path& folder) {
 
 file_stamp stamp_now() noexcept {
     timespec now{};
-    ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    std::ignore = ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
     return stamp_of(now);
 }
 

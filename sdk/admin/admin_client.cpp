@@ -68,7 +68,8 @@ void read_fields(const json& by_type, admin_client::status_result& into) {
 
 template <class Result>
 Result result_from(std::string body) {
-    Result result{.json = std::move(body)};
+    Result result;
+    result.json = std::move(body);
     try {
         if (!result.json.empty()) {
             read_fields(json::parse(result.json), result);
