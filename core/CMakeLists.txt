@@ -27,3 +27,5 @@ add_subdirectory(server)
 add_subdirectory(client)
 add_subdirectory(admin)
 add_subdirectory(cli)
+
+optimise_for_size(culvert_admin culvert_admin_client culvert_cli culvert_plugin)

@@ -1,12 +1,13 @@
 // The config file as text, for `/api/config`. The disk is touched off the loop.
 #pragma once
 
+#include "config/config.hpp"
 #include "io/task.hpp"
 
 namespace culvert::admin {
 
 /// A larger file would not load.
-inline constexpr std::size_t config_size_limit = 16 << 20;
+inline constexpr std::size_t config_size_limit = config::size_limit_mib << 20U;
 
 /// Throws `failure`.
 io::task<std::string> read_config_file(std::string path);

@@ -2,6 +2,7 @@
 // file asks for it. All of it happens on the first loop.
 #pragma once
 
+#include "plugin/inventory.hpp"
 #include "session/end.hpp"
 
 namespace culvert::admin {
@@ -33,6 +34,9 @@ public:
 
     /// Do not keep it across a reload: it holds its plugins in memory.
     [[nodiscard]] virtual std::shared_ptr<const session::setup> setup() const = 0;
+
+    /// Plugins that a reload has replaced, and that something still holds.
+    [[nodiscard]] virtual std::vector<plugin::plugin_info> replaced_plugins() const { return {}; }
 
     /// One at a time, in order; cancelling the task does not stop a reload that has begun. Throws
     /// `invalid_config` or `failure`, with one problem to a line, and has then changed nothing.

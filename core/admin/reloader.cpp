@@ -2,6 +2,7 @@
 
 #include "io/await.hpp"
 #include "io/log.hpp"
+#include "plugin/module.hpp"
 #include "plugin/retired.hpp"
 #include "session/proxy_path.hpp"
 
@@ -133,9 +134,7 @@ io::task<> reloader::work_through_queue() {
             }
         }
         next->done.set();
-        if (unloading_.size() == 0) {
-            unloading_.spawn(unload_replaced_plugins());
-        }
+        start_unloading();
     }
 }
 
@@ -174,6 +173,7 @@ io::task<reload_report> reloader::carry_out(reload_request request) {
 io::task<> reloader::validate(std::string text) {
     auto options = source_;
     options.text = std::move(text);
+    const on_exit whatever_it_loaded([this] { start_unloading(); });
     co_await read(std::move(options));
 }
 
@@ -217,6 +217,22 @@ void reloader::configure_surroundings(const session::setup& tools) {
     watcher_.watch(tools.config()["watch"].boolean() ? tools.configuration().watched_paths()
                                                      : std::vector<std::string>());
     web_.configure(tools);
+}
+
+std::vector<plugin::plugin_info> reloader::replaced_plugins() const {
+    std::vector<plugin::plugin_info> held;
+    for (const auto& each : replaced_) {
+        if (const auto alive = each.lock(); alive && alive->loaded()) {
+            held.emplace_back(alive->info()).state = "retiring";
+        }
+    }
+    return held;
+}
+
+void reloader::start_unloading() {
+    if (!draining_ && unloading_.size() == 0) {
+        unloading_.spawn(unload_replaced_plugins());
+    }
 }
 
 io::task<> reloader::unload_replaced_plugins() {

@@ -40,6 +40,7 @@ public:
     [[nodiscard]] culvert_side side() const override { return source_.side; }
     [[nodiscard]] const std::string& config_path() const override { return source_.path; }
     [[nodiscard]] std::shared_ptr<const session::setup> setup() const override { return setup_; }
+    [[nodiscard]] std::vector<plugin::plugin_info> replaced_plugins() const override;
     io::task<reload_report> reload(reload_request request) override;
     io::task<> validate(std::string text) override;
     io::task<std::vector<session::proxy_status>> status() override { return end_->status(); }
@@ -54,6 +55,7 @@ private:
     io::task<std::shared_ptr<const config::configuration>> read(config::load_options options) const;
     void swap_in(std::shared_ptr<const session::setup> fresh, const config::changes& changed);
     void configure_surroundings(const session::setup& tools);
+    void start_unloading();
     io::task<> unload_replaced_plugins();
 
     config::load_options source_;

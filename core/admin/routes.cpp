@@ -117,7 +117,9 @@ io::task<response> put_config(controls& target, const request& asked) {
 
 io::task<response> get_plugins(controls& target, const request& /*asked*/) {
     auto plugins = json::array();
-    for (const auto& described : plugin::describe(target.setup()->configuration().plugins())) {
+    auto all = plugin::describe(target.setup()->configuration().plugins());
+    std::ranges::move(target.replaced_plugins(), std::back_inserter(all));
+    for (const auto& described : all) {
         plugins.push_back(json_of(described));
     }
     co_return response::json(200, {{"plugins", plugins}});

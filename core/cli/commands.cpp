@@ -46,7 +46,7 @@ int dispatch(const invocation& command) {
                    command.side == CULVERT_SERVER ? "frps" : "frpc", command.config_path);
         return 0;
     case print_schema:
-        fmt::print("{}\n", config::composed_schema(command.side, plugin::catalog({options.bundled_plugins}, host())));
+        fmt::print("{}\n", config::composed_schema(command.side, config::read_plugins(options)));
         return 0;
     case reload:
         return reload_command(api);
@@ -55,7 +55,7 @@ int dispatch(const invocation& command) {
     case stop:
         return stop_command(api);
     case list_plugins:
-        return cli::list_plugins(plugin::catalog({options.bundled_plugins}, host()), command.json);
+        return cli::list_plugins(config::read_plugins(options), command.json);
     case check_plugin:
         return cli::check_plugin(command.plugin, options.bundled_plugins, options.trial_program);
     case try_plugin:

@@ -35,7 +35,7 @@ public:
         }
         if (!loops_.stop(blocking_call_patience)) {
             // Nothing can interrupt a DNS lookup, and nobody waits for its answer.
-            std::fflush(nullptr);
+            std::ignore = std::fflush(nullptr);
             std::_Exit(status_);
         }
         return status_;
@@ -45,7 +45,7 @@ private:
     std::unique_ptr<session::end> make_end(culvert_side side,
                                            std::shared_ptr<const session::setup> tools) {
         if (side == CULVERT_SERVER) {
-            return std::make_unique<server::server>(std::move(tools), loops_);
+            return std::make_unique<server::server>(tools, loops_);
         }
         return std::make_unique<client::client>(
             std::move(tools), loops_, [this](std::string_view reason) { give_up(reason); });
@@ -102,7 +102,7 @@ private:
 
 int run_end(const config::load_options& source,
             std::shared_ptr<const config::configuration> config) {
-    std::signal(SIGPIPE, SIG_IGN); // splice has no flag to keep it back.
+    std::ignore = std::signal(SIGPIPE, SIG_IGN); // splice has no flag to keep it back.
     io::raise_descriptor_limit();
     process whole(source, std::move(config));
     return whole.run();

@@ -14,7 +14,8 @@ std::uint64_t parse_bandwidth(std::string_view text) {
         std::from_chars(text.data(), end, amount, std::chars_format::fixed).ptr, end);
     constexpr double kibibyte = 1024;
     constexpr double too_much = 1e12;
-    if ((unit != "KB" && unit != "MB") || !(amount >= 0 && amount < too_much)) {
+    const bool in_range = amount >= 0 && amount < too_much;
+    if ((unit != "KB" && unit != "MB") || !in_range) {
         throw failure("a bandwidth is a number and KB or MB");
     }
     const double bytes = amount * kibibyte * (unit == "MB" ? kibibyte : 1);

@@ -63,7 +63,7 @@ void keep_proxies(json& root, const std::vector<std::size_t>& indexes) {
 /// The document and the schemas lay between blocks that stay, where `free` keeps their pages.
 void return_freed_memory() {
 #ifdef __GLIBC__
-    malloc_trim(0);
+    std::ignore = malloc_trim(0);
 #endif
 }
 
@@ -102,6 +102,17 @@ configuration::contents::read(const load_options& options) {
                                                      .compared = std::move(compared),
                                                      .sources = std::move(sources),
                                                      .warnings = found.warnings()});
+}
+
+plugin::catalog read_plugins(const load_options& options) {
+    const plugin::scan_options scan{.trial_program = options.trial_program};
+    plugin::catalog plugins({options.bundled_plugins}, host(), scan);
+    if (!options.path.empty()) {
+        problems found(options.path);
+        plugins.add(plugin_directories(read_file(options, plugins), options.path, found), scan);
+        found.throw_errors();
+    }
+    return plugins;
 }
 
 configuration::configuration(std::shared_ptr<const contents> loaded)

@@ -13,6 +13,8 @@
 
 namespace culvert::config {
 
+inline constexpr std::size_t size_limit_mib = 16;
+
 struct load_options {
     culvert_side side;
     std::string path;
@@ -59,6 +61,10 @@ private:
 
     std::shared_ptr<const contents> contents_;
 };
+
+/// The bundled plugins and, unless `path` is empty, those in its `pluginDirs`. The rest of the file
+/// is not checked. Throws `failure`.
+[[nodiscard]] plugin::catalog read_plugins(const load_options& options);
 
 /// Where a running process answers admin requests.
 struct web_address {

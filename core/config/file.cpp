@@ -17,8 +17,6 @@
 namespace culvert::config {
 namespace {
 
-constexpr std::size_t size_limit_mib = 16;
-
 void check_size(std::string_view bytes, const std::string& path) {
     if (bytes.size() > size_limit_mib * 1024 * 1024) {
         throw failure(fmt::format("{}: larger than the limit of {} MiB",

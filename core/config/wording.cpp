@@ -35,9 +35,10 @@ std::string found_instead(const std::string& wanted, const node& written) {
         return ", found null";
     }
     const bool is_scalar = !written.is<node::object>() && !written.is<node::array>();
-    const std::string found = type == "boolean"  ? "a boolean"
-                              : type == "number" ? "a floating-point number"
-                                                 : a_value_of(type);
+    std::string found = type == "boolean" ? "a boolean" : a_value_of(type);
+    if (type == "number") {
+        found = "a floating-point number";
+    }
     return ", found " + found + (wanted == "string" && is_scalar ? "; put it in quotes" : "");
 }
 

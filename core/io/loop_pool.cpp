@@ -34,6 +34,7 @@ loop& loop_pool::next() {
 
 std::vector<loop*> loop_pool::all() {
     std::vector<loop*> running;
+    running.reserve(loops_.size());
     for (auto& each : loops_) {
         running.push_back(&each);
     }

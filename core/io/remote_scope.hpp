@@ -13,7 +13,7 @@ public:
     remote_scope() = default;
     ~remote_scope() {
         for (auto& [there, tasks] : scopes_) {
-            there->post([tasks = std::move(tasks)] { tasks->cancel(); });
+            there->post([ending = std::move(tasks)] { ending->cancel(); });
         }
     }
 

@@ -111,7 +111,7 @@ status socket::send(Call call) noexcept {
     return error_ == 0 ? CULVERT_AGAIN : CULVERT_FAILED;
 }
 
-status socket::handshake() noexcept {
+status socket::handshake() const noexcept {
     if (error_ != 0) {
         return CULVERT_FAILED;
     }

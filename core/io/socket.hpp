@@ -40,7 +40,7 @@ public:
     std::size_t splice_to(int pipe, std::size_t most) noexcept;
     status splice_from(int pipe, std::size_t count) noexcept;
 
-    status handshake() noexcept;
+    status handshake() const noexcept;
     status read(std::span<char> into) noexcept;
     status write(std::string_view data) noexcept;
     void shutdown() noexcept;

@@ -12,7 +12,7 @@
 #include <system_error>
 
 /// The linker's name for the ELF header of this program.
-extern "C" const ElfW(Ehdr) __ehdr_start; // NOLINT(bugprone-reserved-identifier)
+extern "C" const ElfW(Ehdr) __ehdr_start; // NOLINT(*-identifier*)
 
 namespace culvert::plugin {
 namespace {

@@ -54,7 +54,7 @@ void check_named_keys_exist(const json& key, const std::string& path) {
 void check_key(const json& key, const std::string& path) {
     if (key.contains("pattern")) {
         try {
-            const std::regex compiled(key["pattern"].get<std::string>());
+            std::ignore = std::regex(key["pattern"].get<std::string>());
         } catch (const std::regex_error&) {
             refuse_schema(path, "its pattern is not a regular expression");
         }

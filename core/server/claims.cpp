@@ -15,9 +15,9 @@ private:
     std::string key_;
 };
 
-handle claims::take(const std::string& key, card_ptr holder, const std::string& complaint) {
+handle claims::take(const std::string& key, const card_ptr& holder, const std::string& complaint) {
     const std::scoped_lock guard(lock_);
-    if (const auto [place, added] = holders_.try_emplace(key, std::move(holder)); !added) {
+    if (const auto [place, added] = holders_.try_emplace(key, holder); !added) {
         throw conflict(complaint, place->second);
     }
     return box<claim>(*this, key);

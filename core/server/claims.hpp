@@ -43,7 +43,7 @@ public:
 class claims : pinned {
 public:
     /// Holds `key` until the handle is released. Throws `conflict(complaint)`.
-    [[nodiscard]] handle take(const std::string& key, card_ptr holder,
+    [[nodiscard]] handle take(const std::string& key, const card_ptr& holder,
                               const std::string& complaint);
 
     /// Null if it is free.

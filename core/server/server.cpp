@@ -31,7 +31,7 @@ void for_each_proxy(link& on, const std::function<void(const public_proxy&)>& vi
 
 } // namespace
 
-server::server(std::shared_ptr<const session::setup> setup, io::loop_pool& loops)
+server::server(const std::shared_ptr<const session::setup>& setup, io::loop_pool& loops)
     : shared_(std::make_unique<shared_state>(setup)), loops_(&loops) {
     listen_where_missing(*setup);
     warn_if_anonymous(*setup);

@@ -16,7 +16,7 @@ struct shared_state;
 class server final : public session::end {
 public:
     /// Throws `failure`.
-    server(std::shared_ptr<const session::setup> setup, io::loop_pool& loops);
+    server(const std::shared_ptr<const session::setup>& setup, io::loop_pool& loops);
     ~server() override;
 
     void reload(std::shared_ptr<const session::setup> fresh,

@@ -12,7 +12,7 @@ using namespace std::string_view_literals;
 constexpr auto v2_signature = "\r\n\r\n\0\r\nQUIT\n"sv;
 constexpr auto v2_local = "\x20\x00"sv;
 constexpr auto v2_tcp4 = "\x21\x11"sv;
-constexpr auto v2_tcp6 = "\x21\x21"sv;
+constexpr auto v2_tcp6 = "\x21\x21"sv; // NOLINT(modernize-raw-string-literal): not text.
 
 std::string big_endian(std::size_t number) {
     std::string bytes(2, '\0');

@@ -119,7 +119,7 @@ public:
 private:
     /// Calls `use` with the right credential for a claim, or with an empty one if there is none.
     template <class Use>
-    [[nodiscard]] culvert::handle with_credential(const claim& what, Use use) const {
+    [[nodiscard]] culvert::handle with_credential(const claim& what, const Use& use) const {
         if (what.purpose != CULVERT_FOR_CLIENT_PROOF && what.purpose != CULVERT_FOR_SERVER_PROOF) {
             use(frp_key_for(what, token_));
         } else if (token_.empty()) {

@@ -41,7 +41,7 @@ template <class Work, class Done>
         Done done;
         std::weak_ptr<void> wanted;
         std::invoke_result_t<Work&> result{};
-        loose_object keeps_plugin{};
+        loose_object keeps_plugin{}; // NOLINT(readability-redundant-member-init): left out below.
     };
     auto wanted = std::make_shared<bool>();
     host_loop().offload(

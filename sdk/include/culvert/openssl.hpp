@@ -47,11 +47,14 @@ using owned = std::unique_ptr<T, deleter<Free>>;
 /// Throws `failure` unless `result` is a pointer or a positive number.
 template <class T>
 T require(T result, std::string_view doing) {
-    bool good = static_cast<bool>(result);
-    if constexpr (std::is_signed_v<T>) {
-        good = result > 0;
-    }
-    if (!good) {
+    const auto is_good = [&] {
+        if constexpr (std::is_signed_v<T>) {
+            return result > 0;
+        } else {
+            return static_cast<bool>(result);
+        }
+    };
+    if (!is_good()) {
         throw failure(std::string(doing) + ": " + take_error());
     }
     return result;

@@ -16,6 +16,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Rises with each release in which the host's tables have grown. A host refuses a plugin whose
+ * manifest names a higher one, so a plugin may use whatever its own version has. */
 #define CULVERT_ABI_VERSION 1
 
 /* Bytes with a length. Not terminated by NUL; `data` may be NULL when `size` is 0. */

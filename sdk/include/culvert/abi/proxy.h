@@ -18,15 +18,16 @@
 typedef struct culvert_entry culvert_entry;
 typedef struct culvert_service culvert_service;
 
-/* Where a user came from, and where it connected to. Port 0 means unknown. */
+/* Where a user came from, and where it connected to. Port 0 means unknown, and a pointer to one is
+ * never NULL. */
 typedef struct culvert_endpoints {
     culvert_address source;
     culvert_address destination;
 } culvert_endpoints;
 
 /* Finds, in the bytes that a user has sent so far, the name of the proxy that it wants. Returns the
- * length of the name, which it writes to `name`; or CULVERT_AGAIN for more bytes; or
- * CULVERT_FAILED to have the user reset. [any loop] */
+ * length of the name, which may be 0 and which it writes to `name`; or CULVERT_AGAIN for more
+ * bytes; or CULVERT_FAILED to have the user reset. `capacity` is at least 512. [any loop] */
 typedef culvert_status (*culvert_router)(culvert_text first_bytes, char* name, size_t capacity);
 
 typedef struct culvert_proxy {
