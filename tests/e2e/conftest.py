@@ -21,3 +21,8 @@ def mux(request):
 def tls(request):
     """Settings for a client, with and without TLS."""
     return {"transport.tls.enable": request.param}
+
+
+@pytest.fixture(params=["server", "client"])
+def side(request):
+    return request.param

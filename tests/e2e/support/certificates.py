@@ -1,6 +1,8 @@
 """Certificates made on the spot. None has key identifiers, like those of frp's own suite."""
 
+import hashlib
 import ipaddress
+import ssl
 from datetime import UTC, datetime, timedelta
 
 from cryptography import x509
@@ -8,6 +10,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from support.sockets import LOOPBACK
+from support.waiting import PATIENCE
 
 PEM = serialization.Encoding.PEM
 
@@ -49,6 +52,11 @@ class Certificate:
     def issue(self, subject="leaf", hosts=(LOOPBACK,), days_left=1):
         return Certificate(self._folder, subject, self, hosts, days_left)
 
+    def overwrite(self, old):
+        """Takes the place of another in its files, as a renewal does."""
+        old.file.write_bytes(self.file.read_bytes())
+        old.key_file.write_bytes(self.key_file.read_bytes())
+
     @property
     def shown(self):
         """Settings for the end that presents it."""
@@ -58,6 +66,12 @@ class Certificate:
     def trusted(self):
         """Settings for the end that trusts it."""
         return {"transport.tls.trustedCaFile": self.file}
+
+
+def presented_at(port):
+    """The fingerprint of the certificate that a new connection is shown."""
+    certificate = ssl.get_server_certificate((LOOPBACK, port), timeout=PATIENCE)
+    return hashlib.sha256(ssl.PEM_cert_to_DER_cert(certificate)).digest()
 
 
 def _alternative_name(host):

@@ -96,7 +96,7 @@ class Lab:
     def start(self, side, settings, program=CULVERT, env=ENVIRONMENT):
         """Does not wait for anything."""
         settings = {"auth.token": TOKEN, "log.level": "debug"} | program.defaults(side) | settings
-        text = json.dumps(_nested(settings), indent=2, default=str)
+        text = json.dumps(nested(settings), indent=2, default=str)
         config = self.write(f"{side}-{next(self._serial)}.json", text)
         return self.spawn(side, [*program.command(side), "-c", config], program.is_ours, env)
 
@@ -119,7 +119,7 @@ class Lab:
 
     def start_client(self, port, proxies=(), settings=None, program=CULVERT, env=ENVIRONMENT):
         """A client that may yet fail to log in."""
-        basics = {"serverAddr": LOOPBACK, "serverPort": port, "proxies": [*map(_nested, proxies)]}
+        basics = {"serverAddr": LOOPBACK, "serverPort": port, "proxies": [*map(nested, proxies)]}
         return self.start("client", basics | (settings or {}), program, env)
 
     def client(self, port, proxies=(), settings=None, program=CULVERT, env=ENVIRONMENT):
@@ -142,7 +142,7 @@ class Lab:
         return Tunnel(self, server, client, backend, proxy)
 
 
-def _nested(settings):
+def nested(settings):
     tree = {}
     for dotted, value in settings.items():
         *parents, key = dotted.split(".")

@@ -60,6 +60,13 @@ class Process:
     def mapped_files(self):
         return {Path(line.split()[-1]).name for line in self._proc("maps").splitlines()}
 
+    def mappings(self):
+        return self._proc("maps").splitlines()
+
+    def mapped_copies(self, plugin):
+        """How many versions of the plugin are in memory, told apart by their inodes."""
+        return len({line.split()[4] for line in self.mappings() if f":{plugin}.so" in line})
+
     def signal(self, number):
         self._child.send_signal(number)
 
