@@ -156,12 +156,13 @@ io::task<reload_report> reloader::carry_out(reload_request request) {
             report.needs_restart.push_back(key);
         }
     }
-    std::shared_ptr<const session::setup> fresh;
-    try {
-        fresh = std::make_shared<session::setup>(*setup_, std::move(config), report.changed);
-    } catch (const failure& cause) {
-        throw invalid_config(cause.what());
+    if (!request.dry_run && setup_->config()["watch"].boolean()) {
+        // If this fails for a file that is yet to come, its arrival is a change too.
+        auto paths = setup_->configuration().watched_paths();
+        std::ranges::move(config->watched_paths(), std::back_inserter(paths));
+        watcher_.watch(std::move(paths));
     }
+    auto fresh = prepare(std::move(config), report.changed);
     if (!request.dry_run) {
         swap_in(std::move(fresh), report.changed);
         report.after = co_await end_->settle();
@@ -174,7 +175,18 @@ io::task<> reloader::validate(std::string text) {
     auto options = source_;
     options.text = std::move(text);
     const on_exit whatever_it_loaded([this] { start_unloading(); });
-    co_await read(std::move(options));
+    const auto config = co_await read(std::move(options));
+    std::ignore = prepare(config, config::compare(setup_->configuration(), *config));
+}
+
+std::shared_ptr<const session::setup>
+reloader::prepare(std::shared_ptr<const config::configuration> config,
+                  const config::changes& changed) const {
+    try {
+        return std::make_shared<session::setup>(*setup_, std::move(config), changed);
+    } catch (const failure& cause) {
+        throw invalid_config(cause.what());
+    }
 }
 
 io::task<std::shared_ptr<const config::configuration>>

@@ -53,6 +53,9 @@ private:
     io::task<> work_through_queue();
     io::task<reload_report> carry_out(reload_request request);
     io::task<std::shared_ptr<const config::configuration>> read(config::load_options options) const;
+    [[nodiscard]] std::shared_ptr<const session::setup>
+    prepare(std::shared_ptr<const config::configuration> config,
+            const config::changes& changed) const;
     void swap_in(std::shared_ptr<const session::setup> fresh, const config::changes& changed);
     void configure_surroundings(const session::setup& tools);
     void start_unloading();

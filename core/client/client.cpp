@@ -18,6 +18,8 @@ constexpr auto longest_pause = 20s;
 /// A session that ends sooner counts as a failed attempt, so that a loop of them slows down.
 constexpr auto healthy_session = 1s;
 
+constexpr auto longest_overlap = 1s;
+
 /// Longer than a probe of the server's takes.
 constexpr auto settle_patience = 5s;
 constexpr auto settle_poll_interval = 2ms;
@@ -60,13 +62,17 @@ io::task<> client::stay_connected() {
             log::debug("try to connect to server...");
             auto made = co_await log_in(tools_.get(), last_session_);
             ever_logged_in_ = true;
-            last_session_.run_id = made.terms.run_id;
+            may_give_up_ = false;
+            const bool same_run_id =
+                std::exchange(last_session_.run_id, made.terms.run_id) == made.terms.run_id;
             log::info("[{0}] login to server success, get run id [{0}]", made.terms.run_id);
 
             const auto began = io::clock::now();
-            session_.emplace(tools_, std::move(made), *loops_);
+            // Its own server ends the old session behind the last user. Another cannot.
+            previous_deadline_.start(same_run_id ? longest_overlap : 0s);
+            session_ = std::make_unique<server_session>(tools_.get(), std::move(made), *loops_);
             session_->proxies().follow(services_);
-            const auto how = co_await session_->run();
+            const auto how = co_await session_->over();
             last_session_.carries_connections = how == CULVERT_FINISH;
             last_error_ = "the session has ended";
             if (io::clock::now() - began >= healthy_session) {
@@ -86,12 +92,12 @@ io::task<> client::stay_connected() {
     }
 }
 
-/// Only ever at first: later, nobody may be there to start the client again.
+/// Only as it starts: later, nobody may be there to start the client again.
 bool client::gives_up_on(const failure& cause) const {
     const auto tools = tools_.get();
     const auto chosen = tools->config()["loginFailExit"];
     const bool by_default = dynamic_cast<const session::refused*>(&cause) != nullptr;
-    return !ever_logged_in_ && (chosen.present() ? chosen.boolean() : by_default);
+    return may_give_up_ && (chosen.present() ? chosen.boolean() : by_default);
 }
 
 void client::reload(std::shared_ptr<const session::setup> fresh, const config::changes& changed) {
@@ -99,17 +105,18 @@ void client::reload(std::shared_ptr<const session::setup> fresh, const config::c
     services_ = make_services(*fresh, changed.keys.contains("user") ? std::vector<std::string>()
                                                                     : changed.proxies.kept);
     const bool anew = needs_login(changed) || !session_;
-    tools_.replace(std::move(fresh));
+    tools_.replace(fresh);
+    may_give_up_ = false;
     log_names("removed", changed.proxies.removed);
     log_names("changed", changed.proxies.changed);
     log_names("added", changed.proxies.added);
+    if (changed.keys.contains("user")) {
+        last_session_.run_id.clear(); // It belongs to the user.
+    }
     if (anew) {
-        log_out("the connection's keys have changed");
-        if (changed.keys.contains("user")) {
-            last_session_ = {}; // A run id belongs to its user.
-        }
-        tasks_.spawn(stay_connected());
+        log_in_anew();
     } else {
+        session_->use(std::move(fresh));
         session_->proxies().follow(services_);
         session_->proxies().retry_refused();
     }
@@ -127,7 +134,9 @@ io::task<session::aftermath> client::settle() {
     if (!is_settled()) {
         after.notes.emplace_back("the server has not answered yet");
     } else if (!session_) {
-        after.notes.push_back("not logged in, and still trying: " + last_error_);
+        after.notes.push_back(fmt::format(
+            "not logged in{}, and still trying: {}",
+            previous_ ? " with the new keys (the old session stays)" : "", last_error_));
     }
     if (session_) {
         after.refused = session_->proxies().refusals();
@@ -151,9 +160,10 @@ io::task<std::vector<session::proxy_status>> client::status() {
         if (!ever_logged_in_) {
             break; // As in frp.
         }
+        auto* serving = session_ ? session_.get() : previous_.get();
         auto& each = all.emplace_back(
-            session_ ? session_->proxies().status_of(name)
-                     : session::proxy_status{.status = "new", .error = last_error_});
+            serving != nullptr ? serving->proxies().status_of(name)
+                               : session::proxy_status{.status = "new", .error = last_error_});
         each.name = name;
         each.type = service->request().proxy_type;
         each.local_address = service->local_address();
@@ -165,18 +175,44 @@ io::task<std::vector<session::proxy_status>> client::status() {
     co_return all;
 }
 
-/// The relays go on, and keep the session's connection until the last of them ends.
-void client::log_out(std::string_view reason) {
+void client::log_in_anew() {
     tasks_.cancel();
     if (session_) {
-        session_->end(reason, CULVERT_FINISH);
-        session_.reset();
+        leave_previous();
+        previous_ = std::move(session_);
         last_session_.carries_connections = true;
+        seeing_off_.spawn(see_off_previous());
+    }
+    if (previous_) {
+        previous_deadline_.cancel();
+        previous_->proxies().shrink_to(services_);
+    }
+    tasks_.spawn(stay_connected());
+}
+
+io::task<> client::see_off_previous() {
+    co_await previous_->over();
+    previous_.reset();
+}
+
+/// Its relays go on, and keep its connection until the last of them ends.
+void client::leave_previous() {
+    seeing_off_.cancel();
+    if (previous_) {
+        previous_->end("a new session has taken over", CULVERT_FINISH);
+        previous_.reset();
     }
 }
 
 void client::drain() {
-    log_out("the client is shutting down");
+    tasks_.cancel();
+    seeing_off_.cancel();
+    previous_deadline_.cancel();
+    for (auto* each : {&session_, &previous_}) {
+        if (const auto leaving = std::move(*each)) {
+            leaving->end("the client is shutting down", CULVERT_FINISH);
+        }
+    }
 }
 
 void client::report_traffic() {

@@ -25,7 +25,9 @@ public:
 private:
     [[nodiscard]] service_table make_services(const session::setup& fresh,
                                               const std::vector<std::string>& kept) const;
-    void log_out(std::string_view reason);
+    void log_in_anew();
+    io::task<> see_off_previous();
+    void leave_previous();
     io::task<> stay_connected();
     [[nodiscard]] bool gives_up_on(const failure& cause) const;
 
@@ -36,7 +38,13 @@ private:
     predecessor last_session_;
     std::string last_error_; ///< Why there is no session; empty while the first try is under way.
     bool ever_logged_in_ = false;
-    std::optional<server_session> session_;
+    bool may_give_up_ = true;
+    std::unique_ptr<server_session> session_;
+
+    /// After a reload of the connection's keys, the old session serves until a new one takes over.
+    std::unique_ptr<server_session> previous_;
+    io::timer previous_deadline_{bind<&client::leave_previous>(this)};
+    io::scope seeing_off_;
     io::scope tasks_;
 };
 

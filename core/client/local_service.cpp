@@ -32,8 +32,9 @@ endpoints endpoints_in(const wire::start_work_conn& start) {
 
 local_service::local_service(const session::current_setup& tools, const session::setup& fresh,
                              value definition)
-    : name_(definition["name"].text()), path_(CULVERT_CLIENT, tools, definition, "[" + name_ + "]"),
-      local_(local_options(definition)) {
+    : tools_(&tools), name_(definition["name"].text()),
+      path_(CULVERT_CLIENT, tools, definition, "[" + name_ + "]"),
+      local_(local_options(definition)), dials_a_name_(!parse_ip(local_.host, local_.port)) {
     const auto user = fresh.config()["user"].text();
     request_.proxy_name = user.empty() ? name_ : user + "." + name_;
     request_.proxy_type = definition["type"].text();
@@ -71,6 +72,9 @@ io::task<> local_service::connect_and_relay(std::shared_ptr<const local_service>
                                             endpoints user) {
     try {
         auto local = co_await io::dial(self->local_);
+        if (self->dials_a_name_) {
+            self->refuse_own_web_server(local.peer());
+        }
         if (self->proxy_header_ != nullptr) {
             const auto header = self->proxy_header_(user.source, user.destination);
             co_await io::write_all(local, header);
@@ -78,6 +82,16 @@ io::task<> local_service::connect_and_relay(std::shared_ptr<const local_service>
         io::relay(std::move(local), std::move(work), self->end_of_work_, self->path_.counters());
     } catch (const failure& cause) {
         log::warn("{} local service refused: {}", self->path_.label(), cause.what());
+    }
+}
+
+/// The config is checked for this too, but what a name stands for shows only now.
+void local_service::refuse_own_web_server(const address& reached) const {
+    const auto tools = tools_->get();
+    const auto web = tools->config()["webServer"];
+    if (is_loopback(reached) && reached.port == web["port"].integer() &&
+        web["password"].text().empty()) {
+        throw failure("it is the client's own web server, which has no password");
     }
 }
 

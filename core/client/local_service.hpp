@@ -40,10 +40,14 @@ private:
     static io::task<> connect_and_relay(std::shared_ptr<const local_service> self, stream work,
                                         endpoints user);
 
+    void refuse_own_web_server(const address& reached) const;
+
+    const session::current_setup* tools_;
     std::string name_;
     wire::new_proxy request_;
     session::proxy_path path_;
     tcp_options local_;
+    bool dials_a_name_;
     std::string (*proxy_header_)(const address&, const address&) = nullptr;
     std::atomic<io::tunnel_end> end_of_work_ = io::tunnel_end::full_close;
     std::shared_ptr<plugin::module> code_;

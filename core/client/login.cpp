@@ -14,6 +14,12 @@ using session::refused;
 
 constexpr auto reply_patience = 10s;
 
+/// The server has answered, and may say yes later.
+class turned_away : public failure {
+public:
+    using failure::failure;
+};
+
 /// Under the names that Go has for them, which is what frp's dashboards show.
 void describe_machine(wire::login& login) {
     utsname system{};
@@ -92,7 +98,7 @@ io::task<session::terms> negotiate(const session::setup& tools, stream& control,
     auto reply = co_await session::read_expected<wire::login_resp>(control);
     if (reply.try_again ||
         reply.error.ends_with("is already online")) { // The second is frps's way.
-        throw failure(reply.error);
+        throw turned_away(reply.error);
     }
     if (!reply.error.empty()) {
         throw refused(reply.error);
@@ -136,6 +142,11 @@ io::task<logged_in> log_in(std::shared_ptr<const session::setup> in_force, prede
     } catch (const failure& cause) {
         // In TLS 1.3, a server turns our certificate down after our side of the handshake is over.
         throw_if_refused(made.carrier ? made.carrier : made.control, cause);
+        if (dynamic_cast<const refused*>(&cause) == nullptr &&
+            dynamic_cast<const turned_away*>(&cause) == nullptr) {
+            throw failure(std::string(cause.what()) +
+                          "; do transport.tcpMux and transport.tls match the server's?");
+        }
         throw;
     }
     co_return made;

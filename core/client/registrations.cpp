@@ -45,6 +45,16 @@ void registrations::follow(const service_table& wanted) {
     }
 }
 
+void registrations::shrink_to(const service_table& wanted) {
+    auto kept = wanted;
+    std::erase_if(kept, [&](const auto& each) {
+        const auto present = proxies_.find(each.first);
+        return present == proxies_.end() ||
+               present->second.service->request().body != each.second->request().body;
+    });
+    follow(kept);
+}
+
 void registrations::open(const std::shared_ptr<local_service>& service, bool serves_at_once) {
     auto& proxy = proxies_[service->name()];
     proxy.service = service;
@@ -146,6 +156,9 @@ std::map<std::string, std::string> registrations::refusals() const {
 }
 
 session::proxy_status registrations::status_of(const std::string& name) const {
+    if (!proxies_.contains(name)) {
+        return {.status = "new"};
+    }
     const auto& answer = proxies_.at(name).answer;
     if (!answer) {
         return {.status = "wait start"};

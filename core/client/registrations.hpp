@@ -18,6 +18,9 @@ public:
     /// not hear of a change to keys that it never sees.
     void follow(const service_table& wanted);
 
+    /// Closes what is gone or has changed, and registers nothing.
+    void shrink_to(const service_table& wanted);
+
     /// Without waiting for their next turn.
     void retry_refused();
 

@@ -12,19 +12,30 @@ constexpr auto stream_patience = 30s;
 
 } // namespace
 
-server_session::server_session(const session::current_setup& tools, logged_in made,
+server_session::server_session(std::shared_ptr<const session::setup> tools, logged_in made,
                                io::loop_pool& loops)
-    : context_(std::make_shared<work_context>(
-          work_context{&tools, std::move(made.auth), services_, std::move(made.terms),
+    : tools_(std::make_shared<session::current_setup>(std::move(tools))),
+      context_(std::make_shared<work_context>(
+          work_context{tools_, std::move(made.auth), services_, std::move(made.terms),
                        std::move(made.certificate), renewal()})),
       loops_(&loops), carrier_(std::move(made.carrier)),
       control_(
-          tools.get()
+          tools_->get()
               ->layer_for(session::role::encryption)
               .wrap(std::move(made.control), context_->terms.secret),
           {.on_message = [this](const wire::message& received) { on_message(received); },
            .on_lost = [this](std::string_view reason, culvert_ending how) { end(reason, how); }}),
-      proxies_(control_, context_->terms, *services_) {}
+      proxies_(control_, context_->terms, *services_) {
+    if (carrier_) {
+        tasks_.spawn(accept_work());
+    }
+    if (const std::chrono::seconds interval(
+            tools_->get()->config()["transport"]["heartbeatInterval"].integer());
+        interval > 0s) {
+        expect_pong();
+        tasks_.spawn(send_heartbeats(interval));
+    }
+}
 
 /// A server that has reloaded its certificate must prove itself again, which takes a login.
 std::function<void()> server_session::renewal() const {
@@ -46,16 +57,7 @@ server_session::~server_session() {
     }
 }
 
-io::task<culvert_ending> server_session::run() {
-    if (carrier_) {
-        tasks_.spawn(accept_work());
-    }
-    if (const std::chrono::seconds interval(
-            context_->tools->get()->config()["transport"]["heartbeatInterval"].integer());
-        interval > 0s) {
-        expect_pong();
-        tasks_.spawn(send_heartbeats(interval));
-    }
+io::task<culvert_ending> server_session::over() {
     co_await over_.wait();
     co_return ending_.value_or(CULVERT_RESET);
 }
@@ -124,7 +126,7 @@ void server_session::supply_work() {
 }
 
 void server_session::expect_pong() {
-    if (const auto timeout = context_->tools->get()->heartbeat_timeout()) {
+    if (const auto timeout = tools_->get()->heartbeat_timeout()) {
         pong_deadline_.start(*timeout);
     }
 }

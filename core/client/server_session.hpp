@@ -13,14 +13,17 @@ namespace culvert::client {
 
 class server_session : pinned {
 public:
-    /// `tools` and `loops` outlive all of its connections.
-    server_session(const session::current_setup& tools, logged_in made, io::loop_pool& loops);
+    server_session(std::shared_ptr<const session::setup> tools, logged_in made,
+                   io::loop_pool& loops);
     ~server_session();
 
     [[nodiscard]] registrations& proxies() noexcept { return proxies_; }
 
+    /// For a reload that leaves the connection's keys as they are.
+    void use(std::shared_ptr<const session::setup> fresh) { tools_->replace(std::move(fresh)); }
+
     /// Returns when the session is over, and tells how its connection will end.
-    io::task<culvert_ending> run();
+    io::task<culvert_ending> over();
 
     /// After a good end, the relays go on for as long as the connection does.
     void end(std::string_view reason, culvert_ending how);
@@ -36,6 +39,7 @@ private:
 
     /// Null once the session is gone, for what other loops post to it.
     std::shared_ptr<server_session*> self_ = std::make_shared<server_session*>(this);
+    std::shared_ptr<session::current_setup> tools_;
     std::shared_ptr<directory> services_ = std::make_shared<directory>();
     std::shared_ptr<const work_context> context_;
     io::loop_pool* loops_;

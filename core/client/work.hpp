@@ -7,7 +7,7 @@ namespace culvert::client {
 
 /// What a work connection needs of its session, on whichever loop it runs.
 struct work_context {
-    const session::current_setup* tools;
+    std::shared_ptr<const session::current_setup> tools;
     std::shared_ptr<const session::authenticator> auth;
     std::shared_ptr<const directory> services;
     session::terms terms;

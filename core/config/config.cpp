@@ -76,6 +76,10 @@ configuration::contents::read(const load_options& options) {
     plugin::catalog plugins({options.bundled_plugins}, host(), scan);
     const node written = read_file(options, plugins);
     problems found(options.path);
+    if (options.running != nullptr && written.children.empty()) {
+        // Most likely it is being written, and its defaults would take everything down.
+        found.error(location(written), "the file has no keys, which a reload does not accept");
+    }
     std::vector<std::string> sources = plugin_directories(written, options.path, found);
     plugins.add(sources, scan);
     sources.insert(sources.end(), {options.bundled_plugins, options.path});

@@ -13,6 +13,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include <sys/utsname.h>
+
 namespace culvert::config {
 namespace {
 
@@ -40,7 +42,10 @@ bool is_own_host(const std::string& host, const std::string& own_host) {
                (own_ip && same_ip(*ip, *own_ip));
     }
     const std::string name = '.' + plugin::lower_case(host) + (host.ends_with('.') ? "" : ".");
-    return name.ends_with(".localhost.") || plugin::same_but_for_case(host, own_host);
+    utsname machine{};
+    ::uname(&machine);
+    return name.ends_with(".localhost.") || plugin::same_but_for_case(host, own_host) ||
+           plugin::same_but_for_case(host, machine.nodename);
 }
 
 } // namespace

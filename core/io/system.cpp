@@ -72,12 +72,18 @@ std::string error_text(int code) {
     return message;
 }
 
-std::string random_hex(std::size_t bytes) {
-    std::vector<unsigned char> random(bytes);
+std::string random_bytes(std::size_t count) {
+    std::string random(count, '\0');
     if (::getentropy(random.data(), random.size()) != 0) {
         throw failure("no randomness: " + error_text());
     }
-    return fmt::format("{:02x}", fmt::join(random, ""));
+    return random;
+}
+
+std::string random_hex(std::size_t bytes) {
+    const auto random = random_bytes(bytes);
+    return fmt::format("{:02x}",
+                       fmt::join(std::vector<unsigned char>(random.begin(), random.end()), ""));
 }
 
 unsigned available_cores() noexcept {

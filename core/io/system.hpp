@@ -66,7 +66,8 @@ void set_option(int socket, int level, int name, const T& value) noexcept {
 /// Such as "connection refused".
 [[nodiscard]] std::string error_text(int code = errno);
 
-/// Unpredictable bytes, in lower-case hex.
+/// Unpredictable bytes: as they are, and in lower-case hex.
+[[nodiscard]] std::string random_bytes(std::size_t count);
 [[nodiscard]] std::string random_hex(std::size_t bytes);
 
 /// The cores that this process may run on.

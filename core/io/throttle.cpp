@@ -1,5 +1,6 @@
 #include "io/throttle.hpp"
 
+#include <culvert/buffer.hpp>
 #include <culvert/stream_base.hpp>
 
 namespace culvert::io {
@@ -17,20 +18,37 @@ public:
         lower_.on_ready(bind<&throttled::pass_on>(this));
     }
 
-    status read(std::span<char> into) {
-        return pace(reading_, into.size(),
-                    [&](std::size_t most) { return lower_.read(into.first(most)); });
+    /// Reads first and then holds the bytes back, since only then is it known what to book.
+    status peek(std::string_view& lent) {
+        if (held_.empty()) {
+            const auto result = lower_.read(held_.prepare(bucket_->share()));
+            held_.commit(count_of(result));
+            if (result <= 0) {
+                return result;
+            }
+            book(held_.size(), reading_);
+        }
+        lent = held_.bytes();
+        return reading_.running() ? CULVERT_AGAIN : status_of(lent.size());
     }
 
+    void consume(std::size_t count) noexcept { held_.consume(count); }
+
     status write(std::string_view data) {
-        return pace(writing_, data.size(),
-                    [&](std::size_t most) { return lower_.write(data.substr(0, most)); });
+        if (booked_ == 0) {
+            booked_ = std::min(data.size(), bucket_->share());
+            book(booked_, writing_);
+        }
+        const auto result =
+            writing_.running() ? CULVERT_AGAIN : lower_.write(data.substr(0, booked_));
+        booked_ -= count_of(result);
+        return result;
     }
 
     void shutdown() noexcept { lower_.shutdown(); }
 
     void close(culvert_ending ending) {
-        bucket_->refund(reading_.booked + writing_.booked);
+        bucket_->refund(booked_);
         if (ending == CULVERT_FINISH) {
             lower_.finish();
         }
@@ -42,26 +60,11 @@ public:
     }
 
 private:
-    struct pacing {
-        timer wait;
-        std::size_t booked = 0;
-    };
-
-    template <class Call>
-    status pace(pacing& way, std::size_t wanted, Call call) {
-        if (way.booked == 0) {
-            way.booked = std::min(wanted, bucket_->share());
-            const auto now = clock::now();
-            if (const auto due = bucket_->take(way.booked, now); due > now) {
-                way.wait.start(due - now);
-            }
+    void book(std::size_t bytes, timer& wait) {
+        const auto now = clock::now();
+        if (const auto due = bucket_->take(bytes, now); due > now) {
+            wait.start(due - now);
         }
-        if (way.wait.running()) {
-            return CULVERT_AGAIN;
-        }
-        const auto result = call(std::min(wanted, way.booked));
-        bucket_->refund(std::exchange(way.booked, 0) - count_of(result));
-        return result;
     }
 
     void pass_on(std::uint32_t events) { notify(events); }
@@ -70,8 +73,10 @@ private:
 
     stream lower_;
     std::shared_ptr<token_bucket> bucket_;
-    pacing reading_{timer(bind<&throttled::resume_reading>(this))};
-    pacing writing_{timer(bind<&throttled::resume_writing>(this))};
+    buffer held_;
+    std::size_t booked_ = 0; ///< For writing.
+    timer reading_{bind<&throttled::resume_reading>(this)};
+    timer writing_{bind<&throttled::resume_writing>(this)};
 };
 
 } // namespace

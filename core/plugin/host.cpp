@@ -8,6 +8,9 @@
 #include "plugin/values.hpp"
 
 #include <culvert/abi/loop.h>
+#include <culvert/abi/seed.h>
+
+#include <mutex>
 
 namespace culvert {
 namespace {
@@ -36,6 +39,15 @@ constexpr culvert_loop loop_table{
     .borrow = io::borrow_block,
     .give_back = io::give_back_block,
 };
+
+culvert_text seed_for(culvert_text name) noexcept {
+    static std::mutex lock;
+    static std::map<std::string, std::string> seeds;
+    const std::scoped_lock guard(lock);
+    return text(seeds.try_emplace(std::string(view(name)), io::random_bytes(32)).first->second);
+}
+
+constexpr culvert_seeds seed_table{.size = sizeof(culvert_seeds), .seed = seed_for};
 
 tcp_options from_raw(const culvert_tcp_options& raw) {
     return {.host = std::string(view(raw.host)),
@@ -99,11 +111,9 @@ constexpr culvert_proxy_host proxy_table{
 
 const void* find_table(const char* interface_id) noexcept {
     const std::initializer_list<std::pair<std::string_view, const void*>> tables{
-        {CULVERT_LOG_ID, &log_table},
-        {CULVERT_LOOP_ID, &loop_table},
-        {CULVERT_NET_ID, &net_table},
-        {CULVERT_PROXY_HOST_ID, &proxy_table},
-        {CULVERT_VALUES_ID, &plugin::values_table()},
+        {CULVERT_LOG_ID, &log_table},    {CULVERT_LOOP_ID, &loop_table},
+        {CULVERT_NET_ID, &net_table},    {CULVERT_PROXY_HOST_ID, &proxy_table},
+        {CULVERT_SEEDS_ID, &seed_table}, {CULVERT_VALUES_ID, &plugin::values_table()},
     };
     for (const auto& [id, table] : tables) {
         if (id == interface_id) {

@@ -97,7 +97,7 @@ handle public_proxy::listen_shared(std::uint16_t port, std::string_view name, cu
 public_port public_proxy::lease(const std::function<public_port(value)>& take) {
     const auto tools = shared_->setup.get();
     if (const auto most = tools->config()["maxPortsPerClient"].integer();
-        most > 0 && std::cmp_greater_equal(held_->ports, most)) {
+        held_->limited && most > 0 && std::cmp_greater_equal(held_->ports, most)) {
         throw failure("exceed the max_ports_per_client");
     }
     try {

@@ -20,6 +20,7 @@ struct recipe {
 /// What a session's proxies have in common.
 struct holdings {
     std::size_t ports = 0;
+    bool limited = true; ///< Not while a reload reopens proxies that had their ports already.
 
     /// Every relay holds a copy, so it shows whether any is left.
     std::shared_ptr<void> in_use = std::make_shared<bool>();

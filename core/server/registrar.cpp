@@ -179,6 +179,8 @@ void registrar::close(const std::string& name) {
 void registrar::revise(const config::changes& changed, session::aftermath& report) {
     const bool can_tell = owner_->terms.has(wire::extension::notices);
     const io::listener_handover no_user_refused;
+    held_.limited = false;
+    const on_exit limit_again([this] { held_.limited = true; });
     for (auto next = proxies_.begin(); next != proxies_.end();) {
         const auto current = next++;
         auto& [name, proxy] = *current;
@@ -187,10 +189,12 @@ void registrar::revise(const config::changes& changed, session::aftermath& repor
         }
         const auto old_address = proxy.open ? proxy.open->address() : std::string();
         try {
-            if (const auto address = reopen(proxy, changed, report);
-                address != old_address && can_tell) {
-                control_->send(wire::new_proxy_resp{
-                    .proxy_name = name, .remote_addr = address.substr(0, longest_echo)});
+            if (const auto address = reopen(proxy, report); address != old_address) {
+                report.notes.push_back(fmt::format("proxy [{}] is now at {}", name, address));
+                if (can_tell) {
+                    control_->send(wire::new_proxy_resp{
+                        .proxy_name = name, .remote_addr = address.substr(0, longest_echo)});
+                }
             }
         } catch (const failure& cause) {
             log::warn("[{}] proxy [{}] is closed by the reload: {}", owner_->terms.run_id, name,
@@ -219,16 +223,18 @@ bool registrar::is_outdated(const registered& proxy, const config::changes& chan
 }
 
 /// Returns the new address. A proxy that a plugin's new version turns down stays on the old one.
-std::string registrar::reopen(registered& proxy, const config::changes& changed,
-                              session::aftermath& report) {
+std::string registrar::reopen(registered& proxy, session::aftermath& report) {
     const auto before = proxy.open ? proxy.open->made_from() : recipe();
     proxy.open.reset();
     try {
         return proxy.open.emplace(*shared_, owner_, recipe_for(proxy.body, proxy.revision), held_)
             .address();
     } catch (const failure& cause) {
-        if (!before.type ||
-            !std::ranges::binary_search(changed.plugins.changed, before.type->plugin_name())) {
+        const auto tools = shared_->setup.get();
+        const auto* now =
+            before.type ? tools->configuration().plugins().find(CULVERT_PROXY_ID, before.type->name)
+                        : nullptr;
+        if (now == nullptr || now->owner == before.type->owner) {
             throw;
         }
         auto address = proxy.open.emplace(*shared_, owner_, before, held_).address();

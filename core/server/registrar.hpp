@@ -52,8 +52,7 @@ private:
     void close(const std::string& name);
     [[nodiscard]] recipe recipe_for(const std::string& body, std::uint64_t revision) const;
     [[nodiscard]] bool is_outdated(const registered& proxy, const config::changes& changed) const;
-    [[nodiscard]] std::string reopen(registered& proxy, const config::changes& changed,
-                                     session::aftermath& report);
+    [[nodiscard]] std::string reopen(registered& proxy, session::aftermath& report);
 
     shared_state* shared_;
     card_ptr owner_;

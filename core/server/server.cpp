@@ -23,6 +23,17 @@ void warn_if_anonymous(const session::setup& tools) {
     }
 }
 
+/// Now, rather than by refusing every proxy.
+void check_proxy_address(value config) {
+    try {
+        if (const auto host = config["proxyBindAddr"].text(); !host.empty()) {
+            const io::listener trial({.host = host}, {});
+        }
+    } catch (const failure& cause) {
+        throw failure(fmt::format("proxyBindAddr: {}", cause.what()));
+    }
+}
+
 void for_each_proxy(link& on, const std::function<void(const public_proxy&)>& visit) {
     if (const auto* proxies = on.client() != nullptr ? on.client()->proxies() : nullptr) {
         proxies->for_each(visit);
@@ -33,6 +44,7 @@ void for_each_proxy(link& on, const std::function<void(const public_proxy&)>& vi
 
 server::server(const std::shared_ptr<const session::setup>& setup, io::loop_pool& loops)
     : shared_(std::make_unique<shared_state>(setup)), loops_(&loops) {
+    check_proxy_address(setup->config());
     listen_where_missing(*setup);
     warn_if_anonymous(*setup);
     log::info("frps started successfully");
@@ -84,6 +96,7 @@ io::task<> server::serve(stream connection, transport_ptr transport, std::uint64
 }
 
 void server::reload(std::shared_ptr<const session::setup> fresh, const config::changes& changed) {
+    check_proxy_address(fresh->config());
     const io::listener_handover no_client_refused;
     const auto close_outdated = [&] {
         std::erase_if(listeners_, [&](const auto& each) {

@@ -19,8 +19,10 @@ std::string encode(const message& given) {
 
 std::size_t frame_size(std::string_view bytes) {
     if (!bytes.empty() && !is_known_type(bytes.front())) {
+        // A multiplexer's frames start with 0.
         throw malformed(
-            fmt::format("unknown message type 0x{:02x}", static_cast<std::uint8_t>(bytes.front())));
+            fmt::format("unknown message type 0x{:02x}{}", static_cast<std::uint8_t>(bytes.front()),
+                        bytes.front() == 0 ? "; is transport.tcpMux the same at both ends?" : ""));
     }
     if (bytes.size() < header_size) {
         return header_size;

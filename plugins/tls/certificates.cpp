@@ -1,5 +1,7 @@
 #include "certificates.hpp"
 
+#include <culvert/abi/seed.h>
+
 #include <openssl/x509v3.h>
 
 namespace culvert::tls {
@@ -9,9 +11,6 @@ using openssl::owned;
 using openssl::require;
 
 using owned_check = owned<X509_STORE_CTX, X509_STORE_CTX_free>;
-
-constexpr long day = 24L * 60 * 60;
-constexpr long generated_lifetime = 3650 * day;
 
 void free_certificates(STACK_OF(X509) * certificates) noexcept {
     sk_X509_pop_free(certificates, X509_free);
@@ -55,7 +54,10 @@ bool any_vouches_for(STACK_OF(X509) * issuers, X509* leaf, X509_STORE_CTX* check
 
 void use_generated_certificate(SSL_CTX* context) {
     constexpr auto doing = "generate a certificate";
-    const owned<EVP_PKEY, EVP_PKEY_free> key(require(EVP_EC_gen("P-256"), doing));
+    const auto seed = view(host_table<culvert_seeds>(CULVERT_SEEDS_ID).seed(text("tls key")));
+    const owned<EVP_PKEY, EVP_PKEY_free> key(require(
+        EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nullptr, openssl::bytes(seed), seed.size()),
+        doing));
     const owned<X509, X509_free> owner(require(X509_new(), doing));
     auto* certificate = owner.get();
     auto* name = X509_get_subject_name(certificate);
@@ -65,10 +67,10 @@ void use_generated_certificate(SSL_CTX* context) {
                                        openssl::bytes("localhost"), -1, -1, 0),
             doing);
     require(X509_set_issuer_name(certificate, name), doing);
-    require(X509_gmtime_adj(X509_getm_notBefore(certificate), -day), doing);
-    require(X509_gmtime_adj(X509_getm_notAfter(certificate), generated_lifetime), doing);
+    require(ASN1_TIME_set_string_X509(X509_getm_notBefore(certificate), "20000101000000Z"), doing);
+    require(ASN1_TIME_set_string_X509(X509_getm_notAfter(certificate), "99991231235959Z"), doing);
     require(X509_set_pubkey(certificate, key.get()), doing);
-    require(X509_sign(certificate, key.get(), EVP_sha256()), doing);
+    require(X509_sign(certificate, key.get(), nullptr), doing);
     require(SSL_CTX_use_cert_and_key(context, certificate, key.get(), nullptr, 1), doing);
 }
 

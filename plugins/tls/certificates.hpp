@@ -7,7 +7,8 @@
 
 namespace culvert::tls {
 
-/// Gives a server a fresh self-signed certificate. Throws `failure`.
+/// Gives a server a self-signed certificate, the same one for as long as the process runs: clients
+/// expect it again on their later connections. Throws `failure`.
 void use_generated_certificate(SSL_CTX* context);
 
 /// The SHA-256 of a certificate, in lower-case hex.

@@ -200,6 +200,9 @@ private:
             described += std::string(": ") +
                          X509_verify_cert_error_string(SSL_get_verify_result(ssl_.get()));
         }
+        if (reason == SSL_R_WRONG_VERSION_NUMBER) {
+            described += ": the peer does not speak TLS, which transport.tls demands";
+        }
         return described;
     }
 

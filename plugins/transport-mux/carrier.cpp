@@ -303,13 +303,25 @@ void carrier::end_frame() {
     if (auto* target = incoming_.has(flag::rst) ? find(id) : nullptr) {
         cut(*target, "connection reset by peer");
     }
-    if (auto* target = incoming_.type == frame_type::window_update && incoming_.length > 0
-                           ? find(id)
-                           : nullptr) {
-        target->on_credit(incoming_.length);
+    if (auto* target = incoming_.type == frame_type::window_update ? find(id) : nullptr) {
+        on_window_update(*target);
     }
     if (auto* target = incoming_.has(flag::fin) ? find(id) : nullptr) {
         target->on_end();
+    }
+}
+
+void carrier::on_window_update(channel& target) {
+    if (incoming_.has(flag::reclaim)) {
+        send({.flags = flag::returned,
+              .stream_id = target.id(),
+              .length = target.give_up_spare_credit()});
+    } else if (incoming_.has(flag::returned)) {
+        if (!target.window().shrink(incoming_.length, budget_)) {
+            fail("the peer returned credit that it did not have");
+        }
+    } else if (incoming_.length > 0) {
+        target.on_credit(incoming_.length);
     }
 }
 
@@ -392,6 +404,18 @@ void carrier::renew_windows() {
         }
     }
     windows_to_renew_.clear();
+    if (budget_ < growth_budget / 2 && now - reclaimed_at_ > tick_interval) {
+        reclaimed_at_ = now;
+        reclaim_idle_windows(now - std::max<clock::duration>(2 * round_trip, tick_interval));
+    }
+}
+
+void carrier::reclaim_idle_windows(clock::time_point unused_since) {
+    for (const auto& [id, each] : channels_) {
+        if (!each->has_backlog() && each->window().turns_out_idle(unused_since)) {
+            outbox_.add({.flags = flag::reclaim, .stream_id = id});
+        }
+    }
 }
 
 void carrier::ping() {

@@ -59,12 +59,14 @@ private:
     void begin_frame();
     void deliver(std::string_view payload);
     void end_frame();
+    void on_window_update(channel& target);
     void on_ping();
     void on_new_stream();
     void announce_new_streams();
 
     void transmit();
     void renew_windows();
+    void reclaim_idle_windows(clock::time_point unused_since);
     void ping();
     void watch(std::uint32_t id, debt owed, clock::duration patience);
     void start_ticking();
@@ -94,6 +96,7 @@ private:
     std::uint32_t served_ = 0; ///< The channel whose turn it is.
     std::vector<std::uint32_t> windows_to_renew_;
     std::uint32_t budget_ = growth_budget;
+    clock::time_point reclaimed_at_;
 
     std::chrono::seconds keepalive_;
     std::uint64_t received_at_keepalive_ = 0;

@@ -93,6 +93,13 @@ void channel::on_credit(std::uint32_t added) {
     }
 }
 
+std::uint32_t channel::give_up_spare_credit() noexcept {
+    const auto spare = std::min<std::uint64_t>(
+        credit_ - std::min<std::uint64_t>(credit_, initial_window), largest_window);
+    credit_ -= spare;
+    return static_cast<std::uint32_t>(spare);
+}
+
 void channel::on_end() {
     input_ended_ = true;
     notify(CULVERT_READABLE);

@@ -34,6 +34,7 @@ public:
     void offer(std::string_view& bytes);
     void keep(std::string_view bytes);
     void on_credit(std::uint32_t added);
+    [[nodiscard]] std::uint32_t give_up_spare_credit() noexcept;
     void on_end();
     void on_turn();
     void on_renewed() noexcept { owes_credit_ = false; }

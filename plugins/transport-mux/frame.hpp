@@ -22,6 +22,10 @@ inline constexpr std::uint16_t syn = 1;
 inline constexpr std::uint16_t ack = 2;
 inline constexpr std::uint16_t fin = 4;
 inline constexpr std::uint16_t rst = 8;
+
+// Ours, on window updates. frp ignores the first, and so never gets the second.
+inline constexpr std::uint16_t reclaim = 0x100;  ///< Asks for credit back; `length` is 0.
+inline constexpr std::uint16_t returned = 0x200; ///< `length` is credit that the sender gives up.
 } // namespace flag
 
 struct frame {

@@ -1,8 +1,8 @@
 // How much the peer may send on one stream. Pure logic, which is handed the time.
 //
-// A window starts small, and doubles while its reader keeps up and it is used up within a few
-// round trips. All growth comes out of one budget per connection, which bounds what stalled
-// readers can hold.
+// A window starts small, and doubles while its reader keeps up and all of it is used within two
+// round trips. All growth comes out of one budget per connection, which bounds what stalled readers
+// can hold. When that runs low, idle streams are asked to give theirs back.
 #pragma once
 
 #include "frame.hpp"
@@ -36,16 +36,39 @@ public:
     [[nodiscard]] std::uint32_t renew(clock::time_point now, clock::duration round_trip,
                                       bool reader_keeps_up, std::uint32_t& budget) noexcept {
         auto granted = std::exchange(released_, 0);
-        if (reader_keeps_up && now - renewed_at_ < round_trip) {
-            // Never all of the budget, so that later streams can grow too.
-            const auto growth = std::min({size_, largest_window - size_, budget / 4});
-            budget -= growth;
-            size_ += growth;
-            granted += growth;
+        used_in_lap_ += granted;
+        if (used_in_lap_ >= size_) {
+            used_in_lap_ = 0;
+            if (now - std::exchange(lap_began_, now) < 2 * round_trip && reader_keeps_up) {
+                // Never all of the budget, so that later streams can grow too.
+                const auto growth = std::min({size_, largest_window - size_, budget / 4});
+                budget -= growth;
+                size_ += growth;
+                granted += growth;
+            }
         }
         renewed_at_ = now;
         credit_ += granted;
         return granted;
+    }
+
+    /// True once for each time that a grown window has not been renewed since `moment`.
+    [[nodiscard]] bool turns_out_idle(clock::time_point moment) noexcept {
+        const bool idle = growth() > 0 && renewed_at_ < moment;
+        renewed_at_ = idle ? clock::time_point::max() : renewed_at_;
+        return idle;
+    }
+
+    /// The peer gives up `count` of its credit. False if it has no such credit to spare.
+    [[nodiscard]] bool shrink(std::uint32_t count, std::uint32_t& budget) noexcept {
+        if (count > growth() || !admit(count)) {
+            return false;
+        }
+        const auto withheld = count > 0 ? std::min(released_, growth() - count) : 0;
+        released_ -= withheld;
+        size_ -= count + withheld;
+        budget += count + withheld;
+        return true;
     }
 
     /// What goes back to the budget when the stream is gone.
@@ -55,6 +78,8 @@ private:
     std::uint32_t size_ = initial_window;
     std::uint32_t credit_ = initial_window;
     std::uint32_t released_ = 0;
+    std::uint32_t used_in_lap_ = 0;
+    clock::time_point lap_began_;
     clock::time_point renewed_at_;
 };
 

@@ -7,8 +7,8 @@ namespace {
 class auth_token_test : public loop_test {
 protected:
     const session::authenticator& with_token(const std::string& token) {
-        return setups_.emplace_back(load_setup(CULVERT_CLIENT, "auth.token = '" + token + "'"))
-            ->auth();
+        return *setups_.emplace_back(load_setup(CULVERT_CLIENT, "auth.token = '" + token + "'"))
+                    ->auth();
     }
 
     std::string refusal(const session::authenticator& auth, const claim& what) {

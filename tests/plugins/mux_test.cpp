@@ -15,7 +15,15 @@ using namespace std::chrono_literals;
 namespace yamux {
 
 enum type : std::uint16_t { data, window_update, ping, go_away };
-enum flag : std::uint16_t { none = 0, syn = 1, ack = 2, fin = 4, rst = 8 };
+enum flag : std::uint16_t {
+    none = 0,
+    syn = 1,
+    ack = 2,
+    fin = 4,
+    rst = 8,
+    reclaim = 0x100,
+    returned = 0x200
+};
 
 constexpr std::size_t header_size = 12;
 constexpr std::uint32_t first_credit = 256 << 10;
@@ -169,6 +177,15 @@ TEST_F(mux_frame_test, sends_no_more_than_its_credit) {
     EXPECT_EQ(data_for(1).size(), yamux::first_credit + 10);
     play(yamux::update(yamux::none, 1, mib));
     EXPECT_TRUE(same_bytes(data_for(1), bulk));
+}
+
+TEST_F(mux_frame_test, gives_spare_credit_back_when_asked) {
+    auto& writer = incoming(1, mib);
+    play(yamux::update(yamux::reclaim, 1));
+    EXPECT_EQ(frames_for(1).back().flags, yamux::returned);
+    EXPECT_EQ(frames_for(1).back().length, mib);
+    writer.send(noise(mib));
+    EXPECT_EQ(data_for(1).size(), yamux::first_credit);
 }
 
 TEST_F(mux_frame_test, credit_comes_back_only_as_the_reader_reads) {

@@ -68,7 +68,7 @@ TEST_F(reloading, knows_which_keys_of_each_end_need_a_new_connection) {
     start("{}");
     EXPECT_TRUE(reload("transport.heartbeatTimeout = 99").connection);
     options.side = CULVERT_SERVER;
-    start("{}");
+    start("threads = 1");
     EXPECT_FALSE(reload("transport.heartbeatTimeout = 99").connection);
     EXPECT_TRUE(reload("bindAddr = '::1'").connection);
 }

@@ -160,6 +160,18 @@ TEST_F(throttle_test, both_directions_draw_on_one_bucket_and_lose_nothing) {
     EXPECT_GE(io::clock::now() - began, 150ms) << "a fifth of a second is over the limit";
 }
 
+TEST_F(throttle_test, a_read_books_only_the_bytes_that_came) {
+    const auto bucket = std::make_shared<io::token_bucket>(1000);
+    const auto paid_at = bucket->take(3'600'000, io::clock::now());
+    auto ends = memory_pair();
+    const talker limited(io::throttle(std::move(ends.near), bucket));
+    settle();
+    EXPECT_EQ(bucket->take(0, io::clock::now()), paid_at);
+    EXPECT_EQ(ends.far.write("x"), 1);
+    settle();
+    EXPECT_EQ(bucket->take(0, io::clock::now()), paid_at + 1ms);
+}
+
 TEST_F(throttle_test, a_cut_is_told_while_the_stream_waits_for_its_share) {
     const auto bucket = std::make_shared<io::token_bucket>(1);
     std::ignore = bucket->take(3600, io::clock::now());

@@ -23,7 +23,8 @@ protected:
 
     io::task<> register_proxy(std::string name) {
         const wire::message request = wire::new_proxy{.body = "{}"};
-        const auto reply = co_await control->request<wire::new_proxy_resp>(request, name);
+        control->send(request);
+        const auto reply = co_await control->reply_about<wire::new_proxy_resp>(name);
         addresses[name] += reply.remote_addr;
     }
 
