@@ -82,6 +82,9 @@ io::task<> client::stay_connected() {
         } catch (const failure& cause) {
             last_error_ = cause.what();
             log::warn("connect to server error: {}", cause.what());
+            if (dynamic_cast<const turned_away*>(&cause) != nullptr) {
+                leave_previous(); // It may be what holds our client id.
+            }
             if (gives_up_on(cause)) {
                 on_give_up_(fmt::format("login to the server failed: {}", cause.what()));
                 co_return;

@@ -14,12 +14,6 @@ using session::refused;
 
 constexpr auto reply_patience = 10s;
 
-/// The server has answered, and may say yes later.
-class turned_away : public failure {
-public:
-    using failure::failure;
-};
-
 /// Under the names that Go has for them, which is what frp's dashboards show.
 void describe_machine(wire::login& login) {
     utsname system{};

@@ -17,6 +17,12 @@ struct logged_in {
     std::shared_ptr<const session::authenticator> auth;
 };
 
+/// The server has answered, and may say yes later.
+class turned_away : public failure {
+public:
+    using failure::failure;
+};
+
 /// The session that a new one replaces.
 struct predecessor {
     std::string run_id; ///< Empty the first time.

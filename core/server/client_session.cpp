@@ -117,9 +117,14 @@ io::task<> client_session::claim_run_id() {
         } catch (const conflict& found) {
             holder = found.holder;
             if (holder->user != card_->user || holder->identity != card_->identity) {
-                throw session::refused("the run id belongs to another user");
-            }
-            if (holder->from.serial > card_->from.serial) {
+                if (!hand_over_) {
+                    throw session::refused("the run id belongs to another user");
+                }
+                // A reload has made the client someone else, and it will end its old session
+                // itself.
+                card_->terms.run_id = io::random_hex(run_id_bytes);
+                holder = nullptr;
+            } else if (holder->from.serial > card_->from.serial) {
                 throw;
             }
         }

@@ -2,6 +2,7 @@
 
 from support.crowd import Crowd
 from support.ends import named_proxies, new_pair
+from support.namespace import cover, isolated
 from support.sockets import is_echoing
 
 
@@ -41,9 +42,11 @@ def test_a_config_whose_certificate_is_missing_is_not_stored(lab):
     assert server.config.read_text() == before
 
 
+@isolated
 def test_no_name_leads_a_proxy_to_the_clients_open_web_server(lab):
+    cover("/etc/hosts", lab.write("hosts", "127.0.0.1 printer.test\n"))
+    cover("/etc/nsswitch.conf", lab.write("nsswitch.conf", "hosts: files\n"))
     pair = new_pair(lab).start()
-    # The resolver reads this as 127.0.0.1, and the check of the config cannot know that.
-    pair.change_proxy({"localIP": "127.1", "localPort": pair.client.api.port})
+    pair.change_proxy({"localIP": "printer.test", "localPort": pair.client.api.port})
     assert not is_echoing(pair.port)
     pair.client.process.wait_for("the client's own web server")

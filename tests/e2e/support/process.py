@@ -58,7 +58,9 @@ class Process:
         return int(self._proc("statm").split()[1]) * os.sysconf("SC_PAGESIZE")
 
     def mapped_files(self):
-        return {Path(line.split()[-1]).name for line in self._proc("maps").splitlines()}
+        """A plugin's private copy counts under the name of its file."""
+        paths = (line.removesuffix(" (deleted)").split()[-1] for line in self.mappings())
+        return {Path(path).name.removeprefix("memfd:") for path in paths}
 
     def mappings(self):
         return self._proc("maps").splitlines()
