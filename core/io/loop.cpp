@@ -6,7 +6,7 @@
 
 #include <sys/eventfd.h>
 
-#include <mutex>
+#include <optional>
 
 namespace culvert::io {
 namespace {
@@ -17,14 +17,11 @@ constexpr std::size_t blocking_threads = 4;
 
 thread_local loop* current_loop = nullptr;
 
-/// Held by a blocking thread while it posts to a loop, which may run the job and be destroyed
-/// before `post` has returned.
-std::mutex reporting;
-
 } // namespace
 
 struct loop::mailbox {
     asio::io_context jobs{1};
+    std::optional<asio::thread_pool> blocking; ///< Started on first need.
 };
 
 loop::loop()
@@ -34,8 +31,9 @@ loop::loop()
     }
 }
 
+/// A blocking thread may still be inside `post` after its job has run here.
 loop::~loop() {
-    const std::scoped_lock last_report_is_over(reporting);
+    mailbox_->blocking.reset();
 }
 
 loop& loop::current() noexcept {
@@ -69,11 +67,11 @@ void loop::post(job work) {
 }
 
 void loop::offload(job work, job done) {
-    static asio::thread_pool blocking(blocking_threads);
+    auto& blocking =
+        mailbox_->blocking ? *mailbox_->blocking : mailbox_->blocking.emplace(blocking_threads);
     ++offloaded_;
     asio::post(blocking, [this, work = std::move(work), done = std::move(done)]() mutable {
         work();
-        const std::scoped_lock guard(reporting);
         post([this, done = std::move(done)] {
             --offloaded_;
             done();
