@@ -73,7 +73,9 @@ std::shared_ptr<const configuration::contents>
 configuration::contents::read(const load_options& options) {
     const plugin::scan_options scan{.running = options.running,
                                     .trial_program = options.trial_program};
-    plugin::catalog plugins({options.bundled_plugins}, host(), scan);
+    // What came with the program is not worth a child process each, at every start.
+    plugin::catalog plugins({options.bundled_plugins}, host(),
+                            options.running != nullptr ? scan : plugin::scan_options());
     const node written = read_file(options, plugins);
     problems found(options.path);
     if (options.running != nullptr && written.children.empty()) {
@@ -109,11 +111,10 @@ configuration::contents::read(const load_options& options) {
 }
 
 plugin::catalog read_plugins(const load_options& options) {
-    const plugin::scan_options scan{.trial_program = options.trial_program};
-    plugin::catalog plugins({options.bundled_plugins}, host(), scan);
+    plugin::catalog plugins({options.bundled_plugins}, host());
     if (!options.path.empty()) {
         problems found(options.path);
-        plugins.add(plugin_directories(read_file(options, plugins), options.path, found), scan);
+        plugins.add(plugin_directories(read_file(options, plugins), options.path, found));
         found.throw_errors();
     }
     return plugins;

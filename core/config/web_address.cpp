@@ -9,8 +9,7 @@
 namespace culvert::config {
 
 web_address read_web_address(const load_options& options) {
-    const plugin::catalog formats({options.bundled_plugins}, host(),
-                                  {.trial_program = options.trial_program, .formats_only = true});
+    const plugin::catalog formats({options.bundled_plugins}, host(), {.formats_only = true});
     const node written = read_file(options, formats);
     const node nothing{.value = node::object{}};
     const node* group = written.find("webServer");
