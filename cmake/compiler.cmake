@@ -33,6 +33,8 @@ endfunction()
 if(CULVERT_SANITIZE)
   add_compile_options(-fsanitize=${CULVERT_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
+  # The vptr check needs a descriptor of its own, and gives false reports when there is none.
+  add_compile_options(-fno-sanitize=vptr)
   # TSan cannot see the fences in Asio, which only back up its locks.
   add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-tsan>)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)

@@ -103,6 +103,7 @@ private:
 int run_end(const config::load_options& source,
             std::shared_ptr<const config::configuration> config) {
     std::ignore = std::signal(SIGPIPE, SIG_IGN); // splice has no flag to keep it back.
+    io::fix_allocator_thresholds();
     io::raise_descriptor_limit();
     process whole(source, std::move(config));
     return whole.run();

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <malloc.h>
 #include <netdb.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -91,6 +92,16 @@ unsigned available_cores() noexcept {
     return ::sched_getaffinity(0, sizeof allowed, &allowed) == 0
                ? static_cast<unsigned>(CPU_COUNT(&allowed))
                : 1;
+}
+
+void fix_allocator_thresholds() noexcept {
+#ifdef __GLIBC__
+    constexpr int threshold = 2 << 20;
+    // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread so far.
+    std::ignore = ::mallopt(M_MMAP_THRESHOLD, threshold);
+    std::ignore = ::mallopt(M_TRIM_THRESHOLD, threshold);
+    // NOLINTEND(concurrency-mt-unsafe)
+#endif
 }
 
 void raise_descriptor_limit() noexcept {

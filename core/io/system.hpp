@@ -73,6 +73,9 @@ void set_option(int socket, int level, int name, const T& value) noexcept {
 /// The cores that this process may run on.
 [[nodiscard]] unsigned available_cores() noexcept;
 
+/// Keeps the allocator from holding on to memory for good after one large, passing allocation.
+void fix_allocator_thresholds() noexcept;
+
 /// Lifts the soft limit on descriptors to the hard one.
 void raise_descriptor_limit() noexcept;
 

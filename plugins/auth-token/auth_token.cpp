@@ -24,7 +24,10 @@ using culvert::verdict_handler;
 namespace openssl = culvert::openssl;
 
 constexpr std::string_view proof_salt = "culvert token proof 1";
-constexpr int proof_rounds = 200'000;
+
+// scrypt's N and r: 16 MiB for a moment, which is what makes guessing on a GPU slow.
+constexpr std::uint64_t proof_cost = 1 << 14;
+constexpr std::uint64_t proof_block_size = 8;
 
 constexpr std::size_t shortest_strong_token = 16;
 constexpr std::size_t fewest_distinct_characters = 8;
@@ -33,9 +36,8 @@ constexpr std::size_t fewest_distinct_characters = 8;
 std::string derive_proof_key(std::string_view token) noexcept {
     std::string key(SHA256_DIGEST_LENGTH, '\0');
     const int derived =
-        PKCS5_PBKDF2_HMAC(token.data(), openssl::length(token), openssl::bytes(proof_salt),
-                          openssl::length(proof_salt), proof_rounds, EVP_sha256(),
-                          openssl::length(key), openssl::writable(key));
+        EVP_PBE_scrypt(token.data(), token.size(), openssl::bytes(proof_salt), proof_salt.size(),
+                       proof_cost, proof_block_size, 1, 0, openssl::writable(key), key.size());
     return derived == 1 ? key : std::string();
 }
 
