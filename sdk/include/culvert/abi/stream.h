@@ -9,10 +9,12 @@
 
 /* A count of bytes when positive, else one of these. */
 typedef int64_t culvert_status;
-#define CULVERT_END INT64_C(0)       /* The peer has sent all that it meant to. */
-#define CULVERT_AGAIN (-INT64_C(1))  /* No progress now; `on_ready` will come. */
-#define CULVERT_FAILED (-INT64_C(2)) /* The stream was cut. Final; CULVERT_FACT_FAILURE says why.  \
-                                      */
+/* The peer has sent all that it meant to. */
+#define CULVERT_END INT64_C(0)
+/* No progress now; `on_ready` will come. */
+#define CULVERT_AGAIN (-INT64_C(1))
+/* The stream was cut. This is final, and CULVERT_FACT_FAILURE says why. */
+#define CULVERT_FAILED (-INT64_C(2))
 
 /* Bits passed to `on_ready`. They are hints: the next call may still answer CULVERT_AGAIN. */
 enum {
