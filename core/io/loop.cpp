@@ -72,7 +72,8 @@ void loop::offload(job work, job done) {
     ++offloaded_;
     asio::post(blocking, [this, work = std::move(work), done = std::move(done)]() mutable {
         work();
-        post([this, done = std::move(done)] {
+        // `work` comes back too, so that what it owns is destroyed on the loop.
+        post([this, finished = std::move(work), done = std::move(done)] {
             --offloaded_;
             done();
         });

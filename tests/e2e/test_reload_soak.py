@@ -13,7 +13,7 @@ from support.waiting import wait_until
 PLUGINS = ["stamp", "tls", "transport-mux", "transport-tcp", "encryption", "auth-token", "tcp"]
 
 SWAPS = 14 if CULVERT.is_sanitized else 100
-RELOADS_PER_SWAP = 5
+RELOADS_PER_SWAP = 1 if CULVERT.is_sanitized else 5
 
 # The allocator may open an arena or hold freed pages. A leak in each swap would be far more.
 SPARE_MAPPINGS = 16

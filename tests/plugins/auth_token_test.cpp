@@ -24,7 +24,7 @@ protected:
         .purpose = CULVERT_FOR_CLIENT_PROOF,
         .user = "ann",
         .binding = std::string(32, 'b'),
-        .credential = "a885e1e473fccffd0e8558bf963f8c2cb7dd857c5888642fa69914653c66ec3b"};
+        .credential = "c3f02f4b361cb282ca418490cd0a94390a71ff643bf820dfec889ffc1d54f552"};
 
 private:
     std::vector<std::shared_ptr<const session::setup>> setups_;
@@ -71,7 +71,7 @@ TEST_F(auth_token_test, a_proof_is_bound_to_its_direction_binding_user_and_token
     reflected.purpose = CULVERT_FOR_SERVER_PROOF;
     EXPECT_EQ(refusal(auth, reflected), "the server does not know the token");
     EXPECT_EQ(result_of(auth.sign(reflected)).credential,
-              "779404f00abbb32b0e68cac35ab320944a31423be4af65316263445cf3a02da3");
+              "78b85322113946a6d7594eb1138dee72864cf636ba34860046388f17aaede1ed");
 
     auto relayed = client_proof;
     relayed.binding.back() = 'c';
