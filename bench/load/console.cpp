@@ -12,7 +12,7 @@
 namespace culvert::load {
 
 void announce(std::string_view line) {
-    std::cout << line << std::endl;
+    std::cout << line << '\n' << std::flush;
 }
 
 console::console(event_loop& loop, role& subject) : loop_(loop), subject_(subject) {

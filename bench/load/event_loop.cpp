@@ -24,12 +24,12 @@ void event_loop::modify(int fd, std::uint32_t events, watcher& target) {
     control(EPOLL_CTL_MOD, fd, events, target);
 }
 
-void event_loop::control(int operation, int fd, std::uint32_t events, watcher& target) {
+void event_loop::control(int operation, int fd, std::uint32_t events, watcher& target) const {
     epoll_event event{.events = events, .data = {.ptr = &target}};
     checked(epoll_ctl(epoll_fd_, operation, fd, &event), "epoll_ctl");
 }
 
-void event_loop::run() {
+void event_loop::run() const {
     constexpr int batch_size = 256;
     std::array<epoll_event, batch_size> batch;
     while (running_) {

@@ -27,11 +27,11 @@ public:
     void add(int fd, std::uint32_t events, watcher& target);
     void modify(int fd, std::uint32_t events, watcher& target);
 
-    void run();
+    void run() const;
     void stop() { running_ = false; }
 
 private:
-    void control(int operation, int fd, std::uint32_t events, watcher& target);
+    void control(int operation, int fd, std::uint32_t events, watcher& target) const;
 
     int epoll_fd_;
     bool running_ = true;

@@ -23,6 +23,7 @@ Commands on standard input:
   w  print the work done so far and the time in nanoseconds
   f  complete the work under way, then print "finished")";
 
+// NOLINTBEGIN(cert-err58-cpp): without memory for these, there is nothing to do anyway.
 const std::map<std::string_view, service> services = {
     {"echo", service::echo},
     {"sink", service::sink},
@@ -37,6 +38,7 @@ const std::map<std::string_view, crowd::user_factory> workloads = {
     {"connects", make_reconnecting_caller},
     {"idle", make_idle_caller},
 };
+// NOLINTEND(cert-err58-cpp)
 
 template <typename Number>
 Number positive(std::string_view text) {
@@ -71,7 +73,7 @@ int main(int argc, char** argv) try {
     using namespace culvert::load;
     event_loop loop;
     const std::unique_ptr<role> subject = make_role(loop, {argv + 1, argv + argc});
-    console commands(loop, *subject);
+    console commands(loop, *subject); // NOLINT(misc-const-correctness): the loop changes it.
     loop.run();
     return 0;
 } catch (const std::exception& error) {

@@ -15,18 +15,17 @@ constexpr std::size_t period = 65537;
 // One chunk longer than the period, so that a chunk from any position is contiguous.
 std::vector<std::byte> make_pattern() {
     std::vector<std::byte> result(period + chunk_size);
-    std::mt19937 random;
+    std::mt19937 random; // NOLINT(cert-msc*): load and backend must make the same pattern.
     for (std::size_t i = 0; i < result.size(); ++i) {
         result[i] = i < period ? static_cast<std::byte>(random()) : result[i - period];
     }
     return result;
 }
 
-const std::vector<std::byte> pattern = make_pattern();
-
 } // namespace
 
 bytes pattern_at(std::uint64_t position, std::size_t size) {
+    static const std::vector<std::byte> pattern = make_pattern();
     return bytes(pattern).subspan(position % period, std::min(size, chunk_size));
 }
 

@@ -74,11 +74,11 @@ void tcp_socket::wait_for(std::uint32_t events) {
     events_ = events;
 }
 
-void tcp_socket::disable_nagle() {
+void tcp_socket::disable_nagle() const {
     enable(fd_, IPPROTO_TCP, TCP_NODELAY);
 }
 
-std::optional<int> tcp_socket::accept() {
+std::optional<int> tcp_socket::accept() const {
     const int fd = accept4(fd_, nullptr, nullptr, SOCK_NONBLOCK);
     if (fd < 0 && errno == EAGAIN) {
         return std::nullopt;
@@ -86,11 +86,11 @@ std::optional<int> tcp_socket::accept() {
     return checked(fd, "accept");
 }
 
-std::size_t tcp_socket::send(bytes data) {
+std::size_t tcp_socket::send(bytes data) const {
     return transferred(::send(fd_, data.data(), data.size(), MSG_NOSIGNAL), "send");
 }
 
-std::optional<bytes> tcp_socket::receive() {
+std::optional<bytes> tcp_socket::receive() const {
     const ssize_t result = recv(fd_, receive_buffer.data(), receive_buffer.size(), 0);
     if (result == 0) {
         return std::nullopt;

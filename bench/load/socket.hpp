@@ -14,7 +14,7 @@ namespace culvert::load {
 using bytes = std::span<const std::byte>;
 
 /// The most that one call sends or receives.
-inline constexpr std::size_t chunk_size = 256 * 1024;
+inline constexpr std::size_t chunk_size = 256 << 10;
 
 /// The other side closed or reset the connection.
 struct connection_lost : std::runtime_error {
@@ -38,17 +38,17 @@ public:
     /// Costs a system call only when `events` differs from the last time.
     void wait_for(std::uint32_t events);
 
-    void disable_nagle();
+    void disable_nagle() const;
 
     /// Returns nothing when nobody is waiting.
-    std::optional<int> accept();
+    std::optional<int> accept() const;
 
     /// Returns how much the kernel took. Throws `connection_lost`.
-    std::size_t send(bytes data);
+    std::size_t send(bytes data) const;
 
     /// Returns what has arrived, valid until any socket's next `receive`, or nothing at the end of
     /// the stream. Throws `connection_lost` on a reset.
-    std::optional<bytes> receive();
+    std::optional<bytes> receive() const;
 
 private:
     event_loop& loop_;

@@ -49,13 +49,13 @@ void add_rows(const json& group, const std::string& prefix, rows& table) {
         const std::string fallback =
             key.contains("default") ? "`" + key["default"].dump() + "` " : "";
         const json items = key.value("items", json::object());
-        table[path] = "| `" + path + "` | " + value +
-                      (items.contains("enum") ? ", each " + expectation(items) : "") + " | " +
-                      fallback + "| " + key["description"].get<std::string>() + " |\n";
-        if (items.contains("properties")) {
-            add_rows(items, path + "[].", table);
-        }
+        auto& row = table[path] = "| `" + path + "` | ";
+        row += value;
+        row += items.contains("enum") ? ", each " + expectation(items) : "";
+        row += " | " + fallback;
+        row += "| " + key["description"].get<std::string>() + " |\n";
     }
+}
 }
 
 rows rows_of(const json& group) {

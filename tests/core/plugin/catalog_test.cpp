@@ -79,19 +79,19 @@ TEST_F(plugin_catalog, knows_the_bundled_plugins) {
 }
 
 TEST_F(plugin_catalog, runs_no_code_until_a_table_is_needed_and_then_loads_once) {
-    setenv("BEACON_MARKS", "", 1);
+    setenv("BEACON_MARKS", "", 1); // NOLINT(concurrency-mt-unsafe)
     folder.write("beacon.so", beacon_plugin());
     const catalog plugins = scan();
     const provision* beacon = plugins.find(CULVERT_PROXY_ID, "beacon");
     ASSERT_NE(beacon, nullptr);
-    EXPECT_STREQ(std::getenv("BEACON_MARKS"), "");
+    EXPECT_STREQ(std::getenv("BEACON_MARKS"), ""); // NOLINT(concurrency-mt-unsafe)
 
     const auto use = [&] { EXPECT_EQ(beacon->table<culvert_proxy>().size, sizeof(culvert_proxy)); };
     {
         const std::jthread one(use);
         const std::jthread other(use);
     }
-    EXPECT_STREQ(std::getenv("BEACON_MARKS"), "x");
+    EXPECT_STREQ(std::getenv("BEACON_MARKS"), "x"); // NOLINT(concurrency-mt-unsafe)
 }
 
 TEST_F(plugin_catalog, keeps_code_loaded_when_the_catalog_is_gone) {
