@@ -54,8 +54,10 @@ void add_rows(const json& group, const std::string& prefix, rows& table) {
         row += items.contains("enum") ? ", each " + expectation(items) : "";
         row += " | " + fallback;
         row += "| " + key["description"].get<std::string>() + " |\n";
+        if (items.contains("properties")) {
+            add_rows(items, path + "[].", table);
+        }
     }
-}
 }
 
 rows rows_of(const json& group) {
