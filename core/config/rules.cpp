@@ -119,6 +119,7 @@ std::vector<std::size_t> rules::check_proxies() {
             found_->error(at["localPort"], "required; expected the port of the local service");
         }
         check_web_server_stays_private(proxy, at);
+        check_health_path(proxy["healthCheck"], at["healthCheck"]["path"]);
         if (proxy["transport"]["useCompression"].boolean()) {
             require_layer("compression", at["transport"]["useCompression"]);
         }
@@ -167,6 +168,12 @@ void rules::check_heartbeats() {
         found_->error(at["heartbeatInterval"],
                       fmt::format("expected at most heartbeatTimeout, which is {} without tcpMux",
                                   timeout_without_mux));
+    }
+}
+
+void rules::check_health_path(value check, const location& at) {
+    if (check["type"].text() == "http" && check["path"].text().empty() && !found_->has_error(at)) {
+        found_->error(at, "health check path should not be empty");
     }
 }
 

@@ -24,7 +24,9 @@ struct provision {
     std::string name;
     std::string role;                    ///< Layers: the job that the core picks it by.
     std::vector<std::string> gives;      ///< Transports: the roles that need no layer.
-    std::string listens_if;              ///< Transports: the server key that turns it on.
+    std::string listens_if;              ///< Transports, fronts: the server key that turns it on.
+    std::vector<std::string> reads;      ///< Other plugins' server keys that it depends on.
+    std::vector<std::string> offers;     ///< Proxy types: their extensions of the protocol.
     std::vector<std::string> extensions; ///< Formats: file endings, such as ".toml".
     std::shared_ptr<module> owner;       ///< Keeps the plugin's code, once loaded, in memory.
 

@@ -93,6 +93,8 @@ provision to_provision(const json& entry) {
     provided.role = entry.value("role", "");
     provided.gives = entry.value("gives", provided.gives);
     provided.listens_if = entry.value("listensIf", "");
+    provided.reads = entry.value("reads", provided.reads);
+    provided.offers = entry.value("offers", provided.offers);
     provided.extensions = entry.value("extensions", provided.extensions);
     return provided;
 }

@@ -5,7 +5,7 @@
 //     void Service::serve(stream work, const endpoints& user);    from any loop
 #pragma once
 
-#include <culvert/abi/proxy.h>
+#include <culvert/abi/route.h>
 #include <culvert/plugin.hpp>
 #include <culvert/receiver.hpp>
 #include <culvert/value.hpp>
@@ -17,6 +17,13 @@ using endpoints = culvert_endpoints;
 inline const culvert_proxy_host& proxy_host() noexcept {
     return host_table<culvert_proxy_host>(CULVERT_PROXY_HOST_ID);
 }
+
+inline const culvert_routes& route_host() noexcept {
+    return host_table<culvert_routes>(CULVERT_ROUTES_ID);
+}
+
+/// As culvert_binder. It may not throw.
+using port_binder = std::function<std::uint16_t(std::uint16_t)>;
 
 /// A leased public port.
 struct public_port {
@@ -47,6 +54,32 @@ public:
         });
     }
 
+    /// Throws `failure`.
+    [[nodiscard]] public_port lease_port(std::string_view protocol, std::uint16_t port,
+                                         port_binder open) const {
+        const auto call = [](void* context, std::uint16_t number) noexcept {
+            return (*static_cast<port_binder*>(context))(number);
+        };
+        handle lease(checked(proxy_host().lease_port, raw_, text(protocol), &port, call, &open));
+        return {std::move(lease), port};
+    }
+
+    /// As `lease` in abi/route.h. Throws `failure`.
+    [[nodiscard]] handle lease_route(std::string_view table, std::string_view name,
+                                     std::string_view prefix = {},
+                                     std::string_view terms = {}) const {
+        const culvert_route_key key{text(table), text(name), text(prefix)};
+        return handle(checked(route_host().lease, raw_, &key, text(terms)));
+    }
+
+    [[nodiscard]] bool peer_has(std::string_view extension) const noexcept {
+        return proxy_host().client_has(raw_, text(extension)) != 0;
+    }
+
+    void count(std::string_view counter, std::uint64_t by = 1) const noexcept {
+        proxy_host().count_on_entry(raw_, text(counter), by);
+    }
+
     void announce(std::string_view where) const noexcept {
         proxy_host().announce(raw_, text(where));
     }
@@ -70,6 +103,27 @@ public:
 
     void forward(stream work, const endpoints& user) const noexcept {
         proxy_host().forward_work(raw_, work.release(), &user);
+    }
+
+    /// These two only inside `serve`.
+    [[nodiscard]] handle hold() const noexcept { return handle(proxy_host().hold_service(raw_)); }
+    [[nodiscard]] bool peer_has(std::string_view extension) const noexcept {
+        return proxy_host().server_has(raw_, text(extension)) != 0;
+    }
+
+    void count(std::string_view counter, std::uint64_t by = 1) const noexcept {
+        proxy_host().count_on_service(raw_, text(counter), by);
+    }
+
+    [[nodiscard]] stream count_traffic(stream work) const noexcept {
+        return stream(proxy_host().count_traffic(raw_, work.release()));
+    }
+
+    /// Empty unless the proxy asks for one.
+    [[nodiscard]] std::string proxy_header(const endpoints& user, bool datagram) const {
+        std::array<char, 128> room{};
+        return {room.data(),
+                proxy_host().proxy_header(raw_, &user, datagram ? 1 : 0, room.data(), room.size())};
     }
 
 private:

@@ -3,7 +3,8 @@
  *   user -> entry (server half) -> work connection -> service (client half) -> local service
  *
  * The host applies the proxy's encryption, compression and bandwidth limit to work connections,
- * so both halves see plain bytes. */
+ * so both halves see plain bytes. It also makes groups: their members share what `listen`,
+ * `listen_shared` and route.h lease, and `forward_user` goes on to another when one fails. */
 #ifndef CULVERT_ABI_PROXY_H
 #define CULVERT_ABI_PROXY_H
 
@@ -29,6 +30,10 @@ typedef struct culvert_endpoints {
  * length of the name, which may be 0 and which it writes to `name`; or CULVERT_AGAIN for more
  * bytes; or CULVERT_FAILED to have the user reset. `capacity` is at least 512. [any loop] */
 typedef culvert_status (*culvert_router)(culvert_text first_bytes, char* name, size_t capacity);
+
+/* Opens the plugin's own socket on `port`, in place of any from an earlier call. Returns the port,
+ * which the kernel chooses for 0, or 0 if it cannot be had. */
+typedef uint16_t (*culvert_binder)(void* context, uint16_t port);
 
 typedef struct culvert_proxy {
     uint32_t size;
@@ -63,7 +68,7 @@ typedef struct culvert_proxy_host {
     void (*forward_user)(culvert_entry* entry, culvert_stream* user);
 
     /* Asks for a work connection, for a type that speaks on it itself. It arrives on the calling
-     * loop. [any loop] */
+     * loop, and counts in the proxy's traffic. [any loop] */
     culvert_handle* (*request_work)(culvert_entry* entry, const culvert_endpoints* user,
                                     culvert_on_outcome on_work, void* context);
 
@@ -77,6 +82,36 @@ typedef struct culvert_proxy_host {
     culvert_handle* (*listen_shared)(culvert_entry* entry, uint16_t port, culvert_text name,
                                      culvert_router router, culvert_on_stream on_user,
                                      void* context, culvert_error* error);
+
+    /* Like `listen`, for a socket that `bind` opens before this returns. Each `protocol`, such as
+     * "udp", has its own ports. Close the socket before releasing the handle. A member of a group
+     * is refused. [loop: the session's] */
+    culvert_handle* (*lease_port)(culvert_entry* entry, culvert_text protocol, uint16_t* port,
+                                  culvert_binder bind, void* context, culvert_error* error);
+
+    /* Whether both ends named `extension` at login, from the `offers` of a manifest. Never toward
+     * frp. [any loop; `server_has` inside `serve`, for that work connection] */
+    int32_t (*client_has)(culvert_entry* entry, culvert_text extension);
+    int32_t (*server_has)(culvert_service* service, culvert_text extension);
+
+    /* Adds to a counter of the proxy, which its status and its traffic report show. Counters are
+     * few, and named by the plugin. It takes a lock, so count a batch at once. [any loop] */
+    void (*count_on_entry)(culvert_entry* entry, culvert_text counter, uint64_t by);
+    void (*count_on_service)(culvert_service* service, culvert_text counter, uint64_t by);
+
+    /* Takes a work connection that the plugin speaks on itself, and returns one that counts in the
+     * proxy's traffic. [any loop] */
+    culvert_stream* (*count_traffic)(culvert_service* service, culvert_stream* work);
+
+    /* The PROXY header that the proxy asks for: of version 2 in any case if `datagram` is not 0.
+     * Returns its size, 0 for none, and copies it to `into` if it fits, as it does in 128 bytes.
+     * [any loop] */
+    size_t (*proxy_header)(culvert_service* service, const culvert_endpoints* user,
+                           int32_t datagram, char* into, size_t capacity);
+
+    /* Keeps `service` valid, and the plugin's client half unreleased, until the handle is released.
+     * For a work connection, which may outlive its proxy. [inside `serve`] */
+    culvert_handle* (*hold_service)(culvert_service* service);
 } culvert_proxy_host;
 
 #endif
