@@ -5,7 +5,13 @@ target_include_directories(culvert_sdk INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 
 include(cmake/culvert-plugin.cmake)
-add_subdirectory(admin)
+
+# The support libraries. Templates and examples are a level deeper, and are projects of their own.
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list IN LISTS lists)
+  cmake_path(GET list PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
 
 install(DIRECTORY include/culvert DESTINATION include)
 install(DIRECTORY cmake/ DESTINATION lib/cmake/culvert)

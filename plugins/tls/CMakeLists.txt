@@ -1,2 +1,1 @@
-find_package(OpenSSL 3 REQUIRED)
-bundled_plugin(SOURCES certificates.cpp tls.cpp tls_stream.cpp LIBRARIES OpenSSL::SSL)
+bundled_plugin(SOURCES self_signed.cpp tls.cpp LIBRARIES culvert::tls)

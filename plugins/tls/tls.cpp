@@ -1,7 +1,6 @@
 // The security layer: TLS 1.2 and 1.3, set up from `transport.tls`.
 
-#include "certificates.hpp"
-#include "tls_stream.hpp"
+#include "self_signed.hpp"
 
 #include <culvert/layer.hpp>
 #include <culvert/log.hpp>
@@ -9,51 +8,23 @@
 namespace culvert::tls {
 namespace {
 
-using openssl::require;
+constexpr auto settings_key = "transport.tls";
 
-constexpr std::string_view alpn_name = CULVERT_ALPN;
-
-/// The name behind its length, as ALPN lists have it.
-std::string alpn_list() {
-    return static_cast<char>(alpn_name.size()) + std::string(alpn_name);
-}
-
-int select_alpn(SSL* /*connection*/, const unsigned char** chosen, unsigned char* chosen_size,
-                const unsigned char* offers, unsigned offers_size, void* /*unused*/) {
-    std::string_view left(reinterpret_cast<const char*>(offers), offers_size);
-    while (!left.empty()) { // OpenSSL has checked the lengths.
-        const auto name = left.substr(1, static_cast<unsigned char>(left.front()));
-        if (name == alpn_name) {
-            *chosen = openssl::bytes(name);
-            *chosen_size = static_cast<unsigned char>(name.size());
-            return SSL_TLSEXT_ERR_OK;
-        }
-        left.remove_prefix(1 + name.size());
-    }
-    return SSL_TLSEXT_ERR_NOACK;
-}
-
-/// AES-128-GCM is the fastest by far with the CPU's help, and ChaCha20 without it.
-const char* cipher_suites() {
-#ifdef __x86_64__
-    if (!__builtin_cpu_supports("aes")) {
-        return "TLS_CHACHA20_POLY1305_SHA256:TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384";
-    }
-#endif
-    return "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256";
-}
+constexpr auto protocols = "\x09" CULVERT_ALPN;
+static_assert(std::string_view(CULVERT_ALPN).size() == protocols[0]);
 
 class tls_layer {
 public:
     tls_layer(culvert_side side, value config)
-        : context_(require(
-              SSL_CTX_new(side == CULVERT_SERVER ? TLS_server_method() : TLS_client_method()),
-              "set up TLS")),
-          is_server_(side == CULVERT_SERVER) {
-        const auto settings = config["transport"]["tls"];
-        set_protocol();
-        load_certificate(settings["certFile"].text(), settings["keyFile"].text());
-        load_trusted_ca(settings["trustedCaFile"].text());
+        : context_(make_context(side)), is_server_(side == CULVERT_SERVER) {
+        const auto settings = config.at_path(settings_key);
+        use_protocols(context_.get(), protocols);
+        if (!settings["certFile"].text().empty()) {
+            load_identity(context_.get(), settings, settings_key);
+        }
+        if (!settings["trustedCaFile"].text().empty()) {
+            load_trusted_ca(context_.get(), settings, settings_key);
+        }
         if (is_server_) {
             set_up_server(settings);
         } else {
@@ -66,90 +37,33 @@ public:
     }
 
     [[nodiscard]] stream wrap(stream lower, std::string_view /*secret*/) const {
-        owned_connection connection(require(SSL_new(context_.get()), "start TLS"));
-        if (is_server_) {
-            SSL_set_accept_state(connection.get());
-        } else {
-            SSL_set_connect_state(connection.get());
-            if (!name_to_send_.empty()) {
-                require(SSL_set_tlsext_host_name(connection.get(), name_to_send_.c_str()),
-                        "transport.tls.serverName");
-            }
-        }
-        return make_stream(std::move(lower), std::move(connection), options_);
+        return is_server_ ? accept(context_.get(), std::move(lower), options_)
+                          : connect(context_.get(), std::move(lower), options_);
     }
 
 private:
-    void set_protocol() {
-        auto* context = context_.get();
-        SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-        require(SSL_CTX_set_ciphersuites(context, cipher_suites()), "set up TLS");
-        require(SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20"), "set up TLS");
-        SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
-        SSL_CTX_set_num_tickets(context, 0);
-        SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
-        SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
-        // Without this, an encrypted key makes OpenSSL ask for its password on the terminal.
-        SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return -1; });
-    }
-
-    void load_certificate(const std::string& certificate, const std::string& key) {
-        if (!certificate.empty()) {
-            require(SSL_CTX_use_certificate_chain_file(context_.get(), certificate.c_str()),
-                    "transport.tls.certFile " + certificate);
-            require(SSL_CTX_use_PrivateKey_file(context_.get(), key.c_str(), SSL_FILETYPE_PEM),
-                    "transport.tls.keyFile " + key);
-            require(SSL_CTX_check_private_key(context_.get()), "transport.tls.keyFile " + key);
-        } else if (is_server_) {
+    void set_up_server(value settings) {
+        options_.marker = true;
+        forced_ = settings["force"].boolean() || !settings["trustedCaFile"].text().empty();
+        if (const auto* given = SSL_CTX_get0_certificate(context_.get())) {
+            write_log(CULVERT_INFO, "TLS certificate fingerprint " + fingerprint_of(given));
+        } else {
             use_generated_certificate(context_.get());
         }
     }
 
-    void load_trusted_ca(const std::string& file) {
-        if (file.empty()) {
-            return;
-        }
-        require(SSL_CTX_load_verify_file(context_.get(), file.c_str()),
-                "transport.tls.trustedCaFile " + file);
-        SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT,
-                           accept_namesake_of_ca);
-        // As in Go, every certificate in the file is trusted, whether or not it is a root.
-        X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context_.get()), X509_V_FLAG_PARTIAL_CHAIN);
-    }
-
-    void set_up_server(value settings) {
-        forced_ = settings["force"].boolean() || !settings["trustedCaFile"].text().empty();
-        SSL_CTX_set_alpn_select_cb(context_.get(), select_alpn, nullptr);
-        if (!settings["certFile"].text().empty()) {
-            write_log(CULVERT_INFO, "TLS certificate fingerprint " +
-                                        fingerprint_of(SSL_CTX_get0_certificate(context_.get())));
-        }
-    }
-
     void set_up_client(value settings, const std::string& server_address) {
-        options_.send_marker = !settings["disableCustomTLSFirstByte"].boolean();
+        options_.marker = !settings["disableCustomTLSFirstByte"].boolean();
         options_.fingerprint = normalised_fingerprint(settings["fingerprint"].text());
-        const auto offers = alpn_list();
-        require(SSL_CTX_set_alpn_protos(context_.get(), openssl::bytes(offers),
-                                        static_cast<unsigned>(offers.size())) == 0,
-                "set up TLS");
-
-        auto name = settings["serverName"].text();
-        name = name.empty() ? server_address : name;
-        auto* expected = SSL_CTX_get0_param(context_.get());
-        if (X509_VERIFY_PARAM_set1_ip_asc(expected, name.c_str()) != 1) {
-            name_to_send_ = name.substr(0, name.find_last_not_of('.') + 1);
-            require(
-                X509_VERIFY_PARAM_set1_host(expected, name_to_send_.data(), name_to_send_.size()),
-                "transport.tls.serverName");
-        }
+        const auto name = settings["serverName"].text();
+        options_.server_name =
+            expect_server(context_.get(), name.empty() ? server_address : name, settings_key);
     }
 
-    openssl::owned<SSL_CTX, SSL_CTX_free> context_;
+    owned_context context_;
     bool is_server_;
     bool forced_ = false;
-    std::string name_to_send_; ///< SNI, which is never an address.
-    stream_options options_;
+    stream_options options_{.key = settings_key};
 };
 
 } // namespace

@@ -1,6 +1,4 @@
-#include "certificates.hpp"
-
-#include <culvert/abi/seed.h>
+#include "trust.hpp"
 
 #include <openssl/x509v3.h>
 
@@ -50,29 +48,28 @@ bool any_vouches_for(STACK_OF(X509) * issuers, X509* leaf, X509_STORE_CTX* check
     return false;
 }
 
-} // namespace
-
-void use_generated_certificate(SSL_CTX* context) {
-    constexpr auto doing = "generate a certificate";
-    const auto seed = view(host_table<culvert_seeds>(CULVERT_SEEDS_ID).seed(text("tls key")));
-    const owned<EVP_PKEY, EVP_PKEY_free> key(require(
-        EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nullptr, openssl::bytes(seed), seed.size()),
-        doing));
-    const owned<X509, X509_free> owner(require(X509_new(), doing));
-    auto* certificate = owner.get();
-    auto* name = X509_get_subject_name(certificate);
-    require(X509_set_version(certificate, X509_VERSION_3), doing);
-    require(ASN1_INTEGER_set(X509_get_serialNumber(certificate), 1), doing);
-    require(X509_NAME_add_entry_by_NID(name, NID_commonName, MBSTRING_ASC,
-                                       openssl::bytes("localhost"), -1, -1, 0),
-            doing);
-    require(X509_set_issuer_name(certificate, name), doing);
-    require(ASN1_TIME_set_string_X509(X509_getm_notBefore(certificate), "20000101000000Z"), doing);
-    require(ASN1_TIME_set_string_X509(X509_getm_notAfter(certificate), "99991231235959Z"), doing);
-    require(X509_set_pubkey(certificate, key.get()), doing);
-    require(X509_sign(certificate, key.get(), nullptr), doing);
-    require(SSL_CTX_use_cert_and_key(context, certificate, key.get(), nullptr, 1), doing);
+/// A verify callback. OpenSSL takes a certificate whose subject is its issuer's for self-signed;
+/// Go does not, and frp's users have such ones. This accepts it if a trusted CA did sign it.
+int accept_namesake_of_ca(int verified, X509_STORE_CTX* check) noexcept {
+    if (verified == 1 ||
+        X509_STORE_CTX_get_error(check) != X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT) {
+        return verified;
+    }
+    auto* leaf = X509_STORE_CTX_get0_cert(check);
+    ERR_set_mark();
+    const owned<STACK_OF(X509), free_certificates> trusted(
+        X509_STORE_CTX_get1_certs(check, X509_get_issuer_name(leaf)));
+    const bool vouched = any_vouches_for(trusted.get(), leaf, check) ||
+                         any_vouches_for(X509_STORE_CTX_get0_untrusted(check), leaf, check);
+    ERR_pop_to_mark();
+    if (vouched) {
+        // OpenSSL goes on to check the name, the purpose and the dates.
+        X509_STORE_CTX_set_error(check, X509_V_OK);
+    }
+    return vouched ? 1 : 0;
 }
+
+} // namespace
 
 std::string fingerprint_of(const X509* certificate) {
     std::string digest(SHA256_DIGEST_LENGTH, '\0');
@@ -92,23 +89,25 @@ std::string normalised_fingerprint(std::string_view written) {
     return plain.substr(plain.size() - std::min(plain.size(), digits));
 }
 
-int accept_namesake_of_ca(int verified, X509_STORE_CTX* check) noexcept {
-    if (verified == 1 ||
-        X509_STORE_CTX_get_error(check) != X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT) {
-        return verified;
+void load_trusted_ca(SSL_CTX* context, value files, std::string_view key) {
+    const auto file = files["trustedCaFile"].text();
+    require(SSL_CTX_load_verify_file(context, file.c_str()),
+            std::string(key) + ".trustedCaFile " + file);
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT,
+                       accept_namesake_of_ca);
+    // As in Go, every certificate in the file is trusted, whether or not it is a root.
+    X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
+}
+
+std::string expect_server(SSL_CTX* context, const std::string& name, std::string_view key) {
+    auto* expected = SSL_CTX_get0_param(context);
+    if (X509_VERIFY_PARAM_set1_ip_asc(expected, name.c_str()) == 1) {
+        return {};
     }
-    auto* leaf = X509_STORE_CTX_get0_cert(check);
-    ERR_set_mark();
-    const owned<STACK_OF(X509), free_certificates> trusted(
-        X509_STORE_CTX_get1_certs(check, X509_get_issuer_name(leaf)));
-    const bool vouched = any_vouches_for(trusted.get(), leaf, check) ||
-                         any_vouches_for(X509_STORE_CTX_get0_untrusted(check), leaf, check);
-    ERR_pop_to_mark();
-    if (vouched) {
-        // OpenSSL goes on to check the name, the purpose and the dates.
-        X509_STORE_CTX_set_error(check, X509_V_OK);
-    }
-    return vouched ? 1 : 0;
+    auto host = name.substr(0, name.find_last_not_of('.') + 1);
+    require(X509_VERIFY_PARAM_set1_host(expected, host.data(), host.size()),
+            std::string(key) + ".serverName");
+    return host;
 }
 
 bool system_trusts_server(SSL* connection) noexcept {

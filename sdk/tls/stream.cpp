@@ -1,14 +1,16 @@
+// One TLS connection over any stream.
+//
 // OpenSSL reads from a buffer that is filled in large blocks, and writes into the filter's output,
 // so that one system call carries many records.
 
-#include "tls_stream.hpp"
-
-#include "certificates.hpp"
+#include "trust.hpp"
 
 #include <culvert/filter.hpp>
 
 namespace culvert::tls {
 namespace {
+
+using owned_connection = openssl::owned<SSL, SSL_free>;
 
 /// Larger reads measure no faster: the bytes leave the cache before they are decrypted.
 constexpr std::size_t read_size = 64 << 10;
@@ -36,11 +38,11 @@ class tls_stream final : public filter<tls_stream> {
 public:
     tls_stream(stream lower, owned_connection connection, const stream_options& options)
         : filter(std::move(lower)), ssl_(std::move(connection)), fingerprint_(options.fingerprint),
-          marker_possible_(SSL_is_server(ssl_.get()) == 1) {
+          key_(options.key), marker_possible_(options.marker && SSL_is_server(ssl_.get()) == 1) {
         auto* bio = openssl::require(BIO_new(bio_method()), "start TLS");
         BIO_set_data(bio, this);
         SSL_set_bio(ssl_.get(), bio, bio);
-        if (options.send_marker) {
+        if (options.marker && !marker_possible_) {
             output().append({&frp_marker, 1});
         }
     }
@@ -57,8 +59,8 @@ public:
         if (!fingerprint_.empty() &&
             fingerprint_ != fingerprint_of(SSL_get0_peer_certificate(ssl_.get()))) {
             refused_ = true;
-            return fail("the server's certificate does not have the fingerprint in "
-                        "transport.tls.fingerprint");
+            return fail("the server's certificate does not have the fingerprint in " +
+                        std::string(key_) + ".fingerprint");
         }
         return flush() == CULVERT_FAILED ? CULVERT_FAILED : 1;
     }
@@ -201,7 +203,7 @@ private:
                          X509_verify_cert_error_string(SSL_get_verify_result(ssl_.get()));
         }
         if (reason == SSL_R_WRONG_VERSION_NUMBER) {
-            described += ": the peer does not speak TLS, which transport.tls demands";
+            described += ": the peer does not speak TLS, which " + std::string(key_) + " demands";
         }
         return described;
     }
@@ -245,6 +247,7 @@ private:
 
     owned_connection ssl_;
     std::string fingerprint_;
+    const char* key_;
     buffer input_;
     status lower_status_ = CULVERT_AGAIN;
     bool marker_possible_;
@@ -253,7 +256,19 @@ private:
 
 } // namespace
 
-stream make_stream(stream lower, owned_connection connection, const stream_options& options) {
+stream accept(SSL_CTX* context, stream lower, const stream_options& options) {
+    owned_connection connection(openssl::require(SSL_new(context), "start TLS"));
+    SSL_set_accept_state(connection.get());
+    return stream(new tls_stream(std::move(lower), std::move(connection), options));
+}
+
+stream connect(SSL_CTX* context, stream lower, const stream_options& options) {
+    owned_connection connection(openssl::require(SSL_new(context), "start TLS"));
+    SSL_set_connect_state(connection.get());
+    if (!options.server_name.empty()) {
+        openssl::require(SSL_set_tlsext_host_name(connection.get(), options.server_name.c_str()),
+                         std::string(options.key) + ".serverName");
+    }
     return stream(new tls_stream(std::move(lower), std::move(connection), options));
 }
 
