@@ -1,6 +1,7 @@
-"""Writes each program's config file for one proxy, and returns the arguments that use it.
+"""Writes each program's config file for one kind of proxy, and returns the arguments that use it.
 
-All log warnings only: at `info`, frp would write a line for every connection.
+All log warnings only: at `info`, frps would write a line for every connection. The exception is a
+client whose log has to tell when its proxies are open.
 """
 
 import json
@@ -17,6 +18,12 @@ PUBLIC_PORT = 7001
 BACKEND_PORT = 7002
 TOKEN = secrets.token_hex(32)
 
+SHARED_PORT_KEYS = {
+    "http": "vhostHTTPPort",
+    "https": "vhostHTTPSPort",
+    "tcpmux": "tcpmuxHTTPConnectPort",
+}
+
 End = Literal["server", "client"]
 Keys = Mapping[str, object]
 
@@ -29,29 +36,50 @@ class Settings:
     client: Keys = field(default_factory=dict)
     proxy: Keys = field(default_factory=dict)
     rathole_transport: Literal["tls", "tcp"] | None = None
+    proxy_type: str = "tcp"
+    proxy_count: int = 1
+
+    @property
+    def port_shows_readiness(self) -> bool:
+        """Whether all proxies are open as soon as the public port is."""
+        return self.proxy_count == 1 and self.proxy_type not in SHARED_PORT_KEYS
+
+
+def host_name(index: int) -> str:
+    """As culvert-load spells it."""
+    return f"site{index}.bench.test"
 
 
 def frp_arguments(end: End, settings: Settings, folder: Path) -> list[str]:
     config: dict[str, object] = {"auth": {"token": TOKEN}, "log": {"level": "warn"}}
     if end == "server":
         config |= {"bindAddr": "127.0.0.1", "bindPort": CONTROL_PORT, **settings.server}
+        if key := SHARED_PORT_KEYS.get(settings.proxy_type):
+            config[key] = PUBLIC_PORT
     else:
-        proxy = {
-            "name": "bench",
-            "type": "tcp",
-            "localPort": BACKEND_PORT,
-            "remotePort": PUBLIC_PORT,
-            **settings.proxy,
-        }
+        if not settings.port_shows_readiness:
+            config["log"] = {"level": "info"}
         config |= {
             "serverAddr": "127.0.0.1",
             "serverPort": CONTROL_PORT,
-            "proxies": [proxy],
+            "proxies": [_proxy(settings, index) for index in range(settings.proxy_count)],
             **settings.client,
         }
     path = folder / f"{end}.json"
     path.write_text(json.dumps(config, indent=2))
     return ["-c", str(path)]
+
+
+def _proxy(settings: Settings, index: int) -> Keys:
+    by_host = settings.proxy_type in SHARED_PORT_KEYS
+    place: Keys = {"customDomains": [host_name(index)]} if by_host else {"remotePort": PUBLIC_PORT}
+    return {
+        "name": f"bench{index}",
+        "type": settings.proxy_type,
+        "localPort": BACKEND_PORT,
+        **place,
+        **settings.proxy,
+    }
 
 
 def culvert_arguments(end: End, settings: Settings, folder: Path) -> list[str]:
@@ -63,6 +91,7 @@ def rathole_arguments(end: End, settings: Settings, folder: Path) -> list[str]:
         "default_token": TOKEN,
         "transport.type": settings.rathole_transport,
         "transport.tcp.nodelay": True,
+        "services.bench.type": settings.proxy_type,
         "services.bench.nodelay": True,
     }
     if end == "server":

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import BenchError, namespace, report
+from . import BenchError, h2load, measures, namespace, report
 from .options import Options, parse_options
 from .rounds import run_row
 from .tunnels import CULVERT, PEERS, TUNNELS
@@ -40,7 +40,9 @@ def _run(options: Options) -> int:
     with tempfile.TemporaryDirectory(prefix="culvert-bench-") as folder:
         for row in options.rows:
             contenders = [each for each in [row.subject, *row.peers] if set(each) <= tunnels]
-            if contenders:
+            if row.measure is measures.h2load_rate and not h2load.is_installed():
+                print(f"SKIPPED {row.name}: h2load is not installed.")
+            elif contenders:
                 results.append(run_row(row, contenders, options, Path(folder)))
             else:
                 print(f"SKIPPED {row.name}: the tunnels that it needs are not in this run.")

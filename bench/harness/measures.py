@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from . import BenchError
 from .configs import End
+from .h2load import H2load
 from .process import Process
 from .trial import Trial
 
@@ -52,6 +53,16 @@ def rate(trial: Trial, window: Window) -> Sample:
     if last.work == first.work:
         raise BenchError(f"nothing got through in {window.seconds} s")
     return Sample((last.work - first.work) / (last.seconds - first.seconds), cores)
+
+
+def h2load_rate(trial: Trial, window: Window) -> Sample:
+    with H2load(trial.workload, trial.folder, WARM_UP_SECONDS, window.seconds) as users:
+        with window.profiler:
+            time.sleep(WARM_UP_SECONDS)
+            # A little less than h2load runs for, so that it is still there to be read.
+            processes = [trial.server, trial.client, users, trial.backend]
+            cores = _cores_used(processes, 0.9 * window.seconds)
+        return Sample(users.requests_per_second(), cores)
 
 
 def server_at_rest(trial: Trial, window: Window) -> Sample:

@@ -17,6 +17,7 @@ CLONE_NEWUSER = 0x10000000
 CLONE_NEWNET = 0x40000000
 SIOCSIFFLAGS = 0x8914
 IFF_UP = 1
+LISTEN_STATES = {"tcp": "0A", "udp": "07"}
 
 SYSCTLS = {
     "core/somaxconn": "65535",
@@ -42,12 +43,12 @@ def enter_new_network() -> None:
 
 def is_listening(port: int) -> bool:
     """Looks in the kernel's tables, since a probing connection would count as a user."""
-    listen_state = "0A"
-    for table in Path("/proc/self/net").glob("tcp*"):
-        for line in table.read_text().splitlines()[1:]:
-            _, local, _, state, *_ = line.split()
-            if state == listen_state and local.endswith(f":{port:04X}"):
-                return True
+    for protocol, listen_state in LISTEN_STATES.items():
+        for table in Path("/proc/self/net").glob(f"{protocol}*"):
+            for line in table.read_text().splitlines()[1:]:
+                _, local, _, state, *_ = line.split()
+                if state == listen_state and local.endswith(f":{port:04X}"):
+                    return True
     return False
 
 

@@ -23,7 +23,7 @@ CULVERT_PEERS names the folder that holds frps, frpc and rathole. Without it, Cu
 alone. Progress goes to standard error. The exit status is 1 if a trial failed; a missed goal
 shows only in the table.
 
-With no rows named, the groups {", ".join(DEFAULT_GROUPS)} run, in about four minutes."""
+With no rows named, the groups {", ".join(DEFAULT_GROUPS)} run, in about six minutes."""
 
 EXAMPLES = """\
 examples:
@@ -77,7 +77,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--seconds", type=_seconds, default=2.0, help="length of a rate's trial (default: 2)")
     add("--rounds", type=_count, metavar="N", help="trials each (default: 5, and 1 for memory)")
     add("--connections", type=_count, metavar="N", help="instead of each row's own number")
-    add("--message-size", type=_count, metavar="BYTES", help="of an echo (default: 64)")
+    add("--message-size", type=_count, metavar="BYTES", help="of an echo or an HTTP body")
     add(
         "--culvert",
         type=Path,

@@ -59,9 +59,17 @@ class Process:
         if (status := self._child.poll()) is not None:
             raise BenchError(f"the {self.name} exited with status {status}")
 
+    def wait(self, seconds: float) -> None:
+        try:
+            self._child.wait(seconds)
+        except subprocess.TimeoutExpired:
+            raise BenchError(f"the {self.name} did not end within {seconds} s") from None
+
+    def log(self) -> str:
+        return self._log.read_text(errors="replace")
+
     def log_tail(self) -> list[str]:
-        lines = self._log.read_text(errors="replace").splitlines()
-        return [f"{self.name}: {line}" for line in lines[-5:]]
+        return [f"{self.name}: {line}" for line in self.log().splitlines()[-5:]]
 
     def cpu_seconds(self) -> float:
         """User and system time of all threads, past and present, from the scheduler's clock."""

@@ -30,17 +30,20 @@ class Plan:
 class Trial:
     def __init__(self, plan: Plan, crew: Crew) -> None:
         self.workload = plan.workload
+        self.folder = plan.folder
         self._plan = plan
         self._crew = crew
         self.backend = self._start_load("backend", self.workload.backend, BACKEND_PORT)
         self.server = self._start_end("server", plan.pairing.server, CONTROL_PORT)
         self.client = self._start_end("client", plan.pairing.client, PUBLIC_PORT)
+        if not plan.settings.port_shows_readiness:
+            self.wait_until(self._all_proxies_are_open, "the proxies to start")
 
     def start_users(self) -> Load:
         """Returns once every user has got through."""
-        load = self.workload
+        load, hosts = self.workload, self._plan.settings.proxy_count
         return self._start_load(
-            "load", load.users, PUBLIC_PORT, load.connections, load.message_size
+            "load", load.users, PUBLIC_PORT, load.connections, load.message_size, hosts
         )
 
     def wait_until(self, condition: Callable[[], bool], expectation: str) -> None:
@@ -50,6 +53,9 @@ class Trial:
             if time.monotonic() > deadline:
                 raise BenchError(f"waited {WAIT_SECONDS} s for {expectation}")
             time.sleep(0.01)
+
+    def _all_proxies_are_open(self) -> bool:
+        return self.client.log().count("start proxy success") >= self._plan.settings.proxy_count
 
     def _start_load(self, name: str, role: str, *numbers: int) -> Load:
         command = [str(self._plan.programs.load), role, *map(str, numbers)]

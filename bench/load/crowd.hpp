@@ -16,6 +16,7 @@ struct crowd_settings {
     std::uint16_t port;
     std::size_t users;
     std::size_t message_size;
+    std::size_t hosts;
 };
 
 class crowd final : public role {
