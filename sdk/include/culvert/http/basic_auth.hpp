@@ -1,0 +1,26 @@
+// Basic authentication (RFC 7617). Link culvert::http.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace culvert::http {
+
+/// The value of WWW-Authenticate or Proxy-Authenticate.
+inline constexpr std::string_view basic_challenge = R"(Basic realm="Restricted")";
+
+struct credentials {
+    std::string user;
+    std::string password;
+
+    [[nodiscard]] bool empty() const noexcept { return user.empty() && password.empty(); }
+
+    /// Whether these are empty, or `offered` are the same. Compares in constant time.
+    [[nodiscard]] bool admit(const credentials& offered) const noexcept;
+};
+
+/// From the value of Authorization or Proxy-Authorization. Empty unless it is well-formed Basic.
+[[nodiscard]] credentials basic_credentials(std::string_view value);
+
+} // namespace culvert::http
