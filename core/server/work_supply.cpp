@@ -18,11 +18,12 @@ bool is_quiet(stream& work) {
     return work.read({&unexpected, 1}) == CULVERT_AGAIN;
 }
 
-wire::message announcement_of(const route& way, const endpoints& user) {
+wire::message announcement_of(const route& way, const endpoints& user, bool packed) {
     wire::start_work_conn start{.proxy_name = way.proxy_name,
                                 .src_port = user.source.port,
                                 .dst_port = user.destination.port,
-                                .revision = way.revision};
+                                .revision = way.revision,
+                                .packed = packed};
     if (user.source.port != 0) {
         start.src_addr = ip_text(user.source);
     }
@@ -44,7 +45,7 @@ work_supply::work_supply(session::control& control, const session::terms& terms,
 }
 
 io::task<stream> work_supply::start(std::shared_ptr<const route> way, endpoints user) {
-    const auto announcement = announcement_of(*way, user);
+    const auto announcement = announcement_of(*way, user, carrier_ != nullptr);
     auto work =
         co_await start_any(*way, announcement).within(way->patience, CULVERT_FAILURE_UNANSWERED);
     co_return way->path.open(std::move(work), terms_->secret);

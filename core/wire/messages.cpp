@@ -1,5 +1,7 @@
 #include "wire/messages.hpp"
 
+#include <culvert/endian.hpp>
+
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -11,6 +13,9 @@ namespace {
 using json = nlohmann::json;
 
 constexpr std::string_view foreign_types = "v3uinm56";
+
+/// With two IPv4 addresses, and without the proxy's name.
+constexpr std::size_t usual_packed_size = 50;
 
 /// Calls `field(wire name, member)` for each field of a message, const or not.
 template <class Message, class Visitor>
@@ -117,12 +122,54 @@ Message decode_as(std::string_view body) {
     return decoded;
 }
 
+template <std::unsigned_integral Number>
+void pack(std::string& body, Number number) {
+    body.append(sizeof number, '\0');
+    store_big<Number>(&body[body.size() - sizeof number], number);
+}
+
+/// A text that is too long for its length is too long for a frame as well.
+void pack(std::string& body, const std::string& text) {
+    pack(body, static_cast<std::uint16_t>(text.size()));
+    body += text;
+}
+
+std::string_view take_front(std::string_view& body, std::size_t size) {
+    if (body.size() < size) {
+        throw malformed("a packed message ends early");
+    }
+    return std::exchange(body, body.substr(size)).substr(0, size);
+}
+
+template <std::unsigned_integral Number>
+void unpack(std::string_view& body, Number& number) {
+    number = load_big<Number>(take_front(body, sizeof number).data());
+}
+
+void unpack(std::string_view& body, std::string& text) {
+    std::uint16_t size = 0;
+    unpack(body, size);
+    text = take_front(body, size);
+}
+
+message decode_packed(std::string_view body) {
+    start_work_conn decoded{.packed = true};
+    for_each_field(decoded, [&](std::string_view /*name*/, auto& field) { unpack(body, field); });
+    return decoded;
+}
+
+/// Null unless `given` is to be packed.
+const start_work_conn* as_packed(const message& given) noexcept {
+    const auto* start = std::get_if<start_work_conn>(&given);
+    return start != nullptr && start->packed ? start : nullptr;
+}
+
 using decoder = message (*)(std::string_view);
 
 template <std::size_t Index = 1>
 decoder decoder_for(char type) noexcept {
     if constexpr (Index == std::variant_size_v<message>) {
-        return nullptr;
+        return type == start_work_conn::packed_type ? decode_packed : nullptr;
     } else {
         using candidate = std::variant_alternative_t<Index, message>;
         if (type == candidate::type) {
@@ -135,7 +182,9 @@ decoder decoder_for(char type) noexcept {
 } // namespace
 
 char type_of(const message& given) {
-    return std::visit([](const auto& actual) { return actual.type; }, given);
+    return as_packed(given) != nullptr
+               ? start_work_conn::packed_type
+               : std::visit([](const auto& actual) { return actual.type; }, given);
 }
 
 bool is_known_type(char type) noexcept {
@@ -143,6 +192,13 @@ bool is_known_type(char type) noexcept {
 }
 
 std::string encode_body(const message& given) {
+    if (const auto* start = as_packed(given)) {
+        std::string body;
+        body.reserve(start->proxy_name.size() + usual_packed_size);
+        for_each_field(*start,
+                       [&](std::string_view /*name*/, const auto& field) { pack(body, field); });
+        return body;
+    }
     const auto encode = [](const auto& actual) {
         if constexpr (requires { actual.body; }) {
             return actual.body;

@@ -19,7 +19,8 @@ inline constexpr std::string_view protocol_version = "0.70.0";
 namespace extension {
 /// The end of one direction of a work connection leaves the other open.
 inline constexpr std::string_view half_close = "half-close";
-/// The server opens work connections on the carrier itself, so that there is no pool.
+/// The server opens work connections on the carrier itself, so that there is no pool, and packs
+/// their StartWorkConn.
 inline constexpr std::string_view server_streams = "server-streams";
 /// The client answers a Ping from the server.
 inline constexpr std::string_view server_ping = "server-ping";
@@ -93,6 +94,7 @@ struct req_work_conn {
 
 struct start_work_conn {
     static constexpr char type = 's';
+    static constexpr char packed_type = 'S';
     std::string proxy_name;
     std::string src_addr;
     std::string dst_addr;
@@ -100,6 +102,10 @@ struct start_work_conn {
     std::uint16_t dst_port = 0;
     std::uint64_t revision = 0; ///< The proxy's NewProxy, counting the session's from 1.
     std::string error;
+
+    /// Sent without JSON, which takes a twelfth of a short connection's time: the fields in order,
+    /// numbers big-endian, texts behind a 16-bit length. Further bytes are skipped.
+    bool packed = false;
 };
 
 struct ping {

@@ -43,6 +43,22 @@ TEST(wire_test, every_field_keeps_its_type_byte_and_its_name) {
     }
 }
 
+TEST(wire_test, a_packed_start_has_its_fields_in_order_and_may_grow) {
+    const auto body = from_hex("0001 61 0002 6262 0000 0102 ffff 0000000000000003 0000");
+    const wire::message start = wire::start_work_conn{.proxy_name = "a",
+                                                      .src_addr = "bb",
+                                                      .src_port = 0x102,
+                                                      .dst_port = 0xffff,
+                                                      .revision = 3,
+                                                      .packed = true};
+    EXPECT_EQ(wire::type_of(start), 'S');
+    EXPECT_EQ(wire::encode_body(start), body);
+    EXPECT_EQ(wire::encode(wire::decode_body('S', body + "more")), wire::encode(start));
+    for (std::size_t size = 0; size < body.size(); ++size) {
+        EXPECT_THROW(std::ignore = wire::decode_body('S', body.substr(0, size)), wire::malformed);
+    }
+}
+
 TEST(wire_test, zero_values_are_left_out) {
     EXPECT_EQ(wire::encode_body(wire::login{.user = "ann"}), R"({"user":"ann"})");
 }
