@@ -14,12 +14,13 @@ poller::poller() : set_(::epoll_create1(EPOLL_CLOEXEC)) {
     }
 }
 
-bool poller::add(int watched, handler on_events) {
+bool poller::add(int watched, handler on_events, bool for_output) {
     const auto index = static_cast<std::size_t>(watched);
     watches_.resize(std::max(watches_.size(), index + 1));
     auto& added = watches_[index];
+    constexpr std::uint32_t input = EPOLLIN | EPOLLRDHUP | EPOLLPRI | EPOLLET;
     epoll_event interest{
-        .events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI | EPOLLET,
+        .events = for_output ? input | EPOLLOUT : input,
         .data = {.u64 = std::uint64_t{++added.generation} << 32U | index},
     };
     if (::epoll_ctl(set_.get(), EPOLL_CTL_ADD, watched, &interest) != 0) {

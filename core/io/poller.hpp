@@ -21,7 +21,7 @@ public:
     poller();
 
     /// False, with `errno` set, if the kernel refuses.
-    [[nodiscard]] bool add(int watched, handler on_events);
+    [[nodiscard]] bool add(int watched, handler on_events, bool for_output = true);
 
     /// For a descriptor that is about to be closed, which takes it out of the set.
     void forget(int watched) noexcept;

@@ -67,6 +67,23 @@ resolution resolve(const std::string& host, std::uint16_t port) {
     return found;
 }
 
+socket_address bind_address(const std::string& host, std::uint16_t port) {
+    static const bool knows_ipv6 =
+        descriptor(::socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0)) || errno != EAFNOSUPPORT;
+    if (host == "0.0.0.0" && knows_ipv6) {
+        return socket_address(address{.ip = {}, .port = port});
+    }
+    if (const auto literal = parse_ip(host, port)) {
+        return socket_address(*literal);
+    }
+    const auto found = resolve(host, port);
+    if (found.addresses.empty()) {
+        throw failure(found.failure);
+    }
+    const auto v4 = std::ranges::find(found.addresses, AF_INET, &socket_address::family);
+    return v4 != found.addresses.end() ? *v4 : found.addresses.front();
+}
+
 std::string error_text(int code) {
     auto message = std::generic_category().message(code);
     message.front() = static_cast<char>(std::tolower(message.front()));

@@ -58,6 +58,10 @@ struct resolution {
 /// Asks the system's resolver, and blocks.
 [[nodiscard]] resolution resolve(const std::string& host, std::uint16_t port);
 
+/// Where a socket binds for `host`: 0.0.0.0 stands for both families, and a name for its IPv4
+/// address if it has one. Blocks for a name, and throws `failure`.
+[[nodiscard]] socket_address bind_address(const std::string& host, std::uint16_t port);
+
 template <class T>
 void set_option(int socket, int level, int name, const T& value) noexcept {
     ::setsockopt(socket, level, name, &value, sizeof value);

@@ -2,6 +2,7 @@
 
 #include "io/await.hpp"
 #include "io/block_pool.hpp"
+#include "io/datagram_table.hpp"
 #include "io/dial.hpp"
 #include "io/listener.hpp"
 #include "io/log.hpp"
@@ -111,9 +112,13 @@ constexpr culvert_proxy_host proxy_table{
 
 const void* find_table(const char* interface_id) noexcept {
     const std::initializer_list<std::pair<std::string_view, const void*>> tables{
-        {CULVERT_LOG_ID, &log_table},    {CULVERT_LOOP_ID, &loop_table},
-        {CULVERT_NET_ID, &net_table},    {CULVERT_PROXY_HOST_ID, &proxy_table},
-        {CULVERT_SEEDS_ID, &seed_table}, {CULVERT_VALUES_ID, &plugin::values_table()},
+        {CULVERT_DATAGRAMS_ID, &io::datagram_table()},
+        {CULVERT_LOG_ID, &log_table},
+        {CULVERT_LOOP_ID, &loop_table},
+        {CULVERT_NET_ID, &net_table},
+        {CULVERT_PROXY_HOST_ID, &proxy_table},
+        {CULVERT_SEEDS_ID, &seed_table},
+        {CULVERT_VALUES_ID, &plugin::values_table()},
     };
     for (const auto& [id, table] : tables) {
         if (id == interface_id) {

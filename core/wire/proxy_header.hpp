@@ -10,5 +10,7 @@ namespace culvert::wire {
 
 [[nodiscard]] std::string proxy_header_v1(const address& source, const address& destination);
 [[nodiscard]] std::string proxy_header_v2(const address& source, const address& destination);
+[[nodiscard]] std::string proxy_header_v2_datagram(const address& source,
+                                                   const address& destination);
 
 } // namespace culvert::wire
