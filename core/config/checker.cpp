@@ -34,6 +34,10 @@ bool is_unset(const node& written, const json& key) {
            (written.is<std::int64_t>() && (type == "integer" || type == "number"));
 }
 
+bool is_empty_list(const node& written) {
+    return written.is<node::array>() && written.children.empty();
+}
+
 /// Null for an object or an array.
 json scalar_of(const node& written) {
     return std::visit(
@@ -173,6 +177,15 @@ void checker::check_presence(const location& at, const json& group, const member
     };
     if (const auto required = group.find("required"); required != group.end()) {
         require(*required, "required");
+    }
+    if (const auto choices = group.find("x-required-any"); choices != group.end()) {
+        const auto names = choices->get<std::vector<std::string_view>>();
+        if (std::ranges::none_of(names, [&](auto name) {
+                const auto found = given.find(name);
+                return found != given.end() && !is_empty_list(*found->second);
+            })) {
+            found_->error(at, fmt::format("expected {}", fmt::join(names, " or ")));
+        }
     }
     if (const auto dependencies = group.find("dependencies"); dependencies != group.end()) {
         for (const auto& [name, needed] : dependencies->items()) {

@@ -20,6 +20,9 @@ void key_set::merge(json& into, const json& from, const std::string& prefix,
     for (const json& name : from.value("required", json::array())) {
         into["required"].push_back(name);
     }
+    if (from.contains("x-required-any")) {
+        into["x-required-any"] = from["x-required-any"];
+    }
     if (from.contains("dependencies")) {
         into["dependencies"].update(from["dependencies"]);
     }

@@ -36,6 +36,8 @@ json parse(std::string_view text) {
 
 void check_named_keys_exist(const json& key, const std::string& path) {
     json named = key.value("required", json::array());
+    const json choices = key.value("x-required-any", json::array());
+    named.insert(named.end(), choices.begin(), choices.end());
     const json dependencies = key.value("dependencies", json::object());
     for (const auto& [dependent, needed] : dependencies.items()) {
         named.push_back(dependent);
