@@ -1,7 +1,7 @@
 #include "admin/reloader.hpp"
 
 #include "io/await.hpp"
-#include "io/log.hpp"
+#include "io/log_list.hpp"
 #include "plugin/module.hpp"
 #include "plugin/retired.hpp"
 #include "session/proxy_path.hpp"
@@ -43,17 +43,11 @@ void load_code(culvert_side side, const config::configuration& fresh,
     }
 }
 
-void log_list(std::string_view what, const auto& names) {
-    if (!names.empty()) {
-        log::info("{}: [{}]", what, fmt::join(names, " "));
-    }
-}
-
 void log_report(const reload_report& report) {
-    log_list("plugin added", report.changed.plugins.added);
-    log_list("plugin changed", report.changed.plugins.changed);
-    log_list("plugin removed", report.changed.plugins.removed);
-    log_list("key changed", report.changed.keys);
+    log::list("plugin added", report.changed.plugins.added);
+    log::list("plugin changed", report.changed.plugins.changed);
+    log::list("plugin removed", report.changed.plugins.removed);
+    log::list("key changed", report.changed.keys);
     for (const auto& key : report.needs_restart) {
         log::warn("{} needs a restart to change", key);
     }

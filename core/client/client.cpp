@@ -1,11 +1,9 @@
 #include "client/client.hpp"
 
 #include "client/backoff.hpp"
-#include "io/log.hpp"
+#include "io/log_list.hpp"
 
-#include <fmt/format.h>
-
-#include <ranges>
+#include <charconv>
 
 namespace culvert::client {
 namespace {
@@ -22,12 +20,16 @@ constexpr auto longest_overlap = 1s;
 
 /// Longer than a probe of the server's takes.
 constexpr auto settle_patience = 5s;
+constexpr auto first_probe_patience = 1s;
 constexpr auto settle_poll_interval = 2ms;
 
-void log_names(std::string_view what, const auto& names) {
-    if (!std::ranges::empty(names)) {
-        log::info("proxy {}: [{}]", what, fmt::join(names, " "));
+/// A server that says ":port" means its own host.
+std::string on_host(const std::string& host, const std::string& announced) {
+    std::uint16_t port = 0;
+    if (announced.starts_with(':')) {
+        std::from_chars(announced.data() + 1, announced.data() + announced.size(), port);
     }
+    return port != 0 ? host_and_port(host, port) : announced;
 }
 
 } // namespace
@@ -36,7 +38,8 @@ client::client(std::shared_ptr<const session::setup> tools, io::loop_pool& loops
                std::function<void(std::string_view)> on_give_up)
     : tools_(std::move(tools)), loops_(&loops), on_give_up_(std::move(on_give_up)),
       services_(make_services(*tools_.get(), {})) {
-    log_names("added", std::views::keys(services_));
+    log::list("proxy added", std::views::keys(services_));
+    health_.follow(tools_.get()->config()["proxies"], {}, {});
     tasks_.spawn(stay_connected());
 }
 
@@ -51,6 +54,24 @@ service_table client::make_services(const session::setup& fresh,
         made.emplace(std::move(name), std::move(service));
     }
     return made;
+}
+
+service_table client::healthy_services() const {
+    auto healthy = services_;
+    std::erase_if(healthy, [&](const auto& each) { return !health_.allows(each.first); });
+    return healthy;
+}
+
+void client::on_health_change(const std::string& name) {
+    if (!health_.allows(name)) {
+        for (auto* each : {session_.get(), previous_.get()}) {
+            if (each != nullptr) {
+                each->proxies().withdraw(name);
+            }
+        }
+    } else if (session_) {
+        session_->proxies().add(services_.at(name));
+    }
 }
 
 io::task<> client::stay_connected() {
@@ -71,7 +92,7 @@ io::task<> client::stay_connected() {
             // Its own server ends the old session behind the last user. Another cannot.
             previous_deadline_.start(same_run_id ? longest_overlap : 0s);
             session_ = std::make_unique<server_session>(tools_.get(), std::move(made), *loops_);
-            session_->proxies().follow(services_);
+            session_->proxies().follow(healthy_services());
             const auto how = co_await session_->over();
             last_session_.carries_connections = how == CULVERT_FINISH;
             last_error_ = "the session has ended";
@@ -105,14 +126,16 @@ bool client::gives_up_on(const failure& cause) const {
 
 void client::reload(std::shared_ptr<const session::setup> fresh, const config::changes& changed) {
     // The user's name is part of every proxy's name on the server.
-    services_ = make_services(*fresh, changed.keys.contains("user") ? std::vector<std::string>()
+    auto made = make_services(*fresh, changed.keys.contains("user") ? std::vector<std::string>()
                                                                     : changed.proxies.kept);
+    health_.follow(fresh->config()["proxies"], changed.proxies.kept, services_);
+    services_ = std::move(made);
     const bool anew = needs_login(changed) || !session_;
     tools_.replace(fresh);
     may_give_up_ = false;
-    log_names("removed", changed.proxies.removed);
-    log_names("changed", changed.proxies.changed);
-    log_names("added", changed.proxies.added);
+    log::list("proxy removed", changed.proxies.removed);
+    log::list("proxy changed", changed.proxies.changed);
+    log::list("proxy added", changed.proxies.added);
     if (changed.keys.contains("user")) {
         last_session_.run_id.clear(); // It belongs to the user.
     }
@@ -120,7 +143,7 @@ void client::reload(std::shared_ptr<const session::setup> fresh, const config::c
         log_in_anew();
     } else {
         session_->use(std::move(fresh));
-        session_->proxies().follow(services_);
+        session_->proxies().follow(healthy_services());
         session_->proxies().retry_refused();
     }
 }
@@ -129,11 +152,12 @@ io::task<session::aftermath> client::settle() {
     const auto is_settled = [&] {
         return session_ ? session_->proxies().all_answered() : !last_error_.empty();
     };
-    for (const auto deadline = io::clock::now() + settle_patience;
-         !is_settled() && io::clock::now() < deadline;) {
+    const auto began = io::clock::now();
+    while ((!is_settled() && io::clock::now() < began + settle_patience) ||
+           (!health_.all_probed() && io::clock::now() < began + first_probe_patience)) {
         co_await io::sleep(settle_poll_interval);
     }
-    session::aftermath after;
+    session::aftermath after{.notes = health_.notes()};
     if (!is_settled()) {
         after.notes.emplace_back("the server has not answered yet");
     } else if (!session_) {
@@ -158,24 +182,27 @@ bool client::needs_login(const config::changes& changed) const {
 
 io::task<std::vector<session::proxy_status>> client::status() {
     std::vector<session::proxy_status> all;
+    if (!ever_logged_in_) {
+        co_return all; // As in frp.
+    }
     const auto server = tools_.get()->config()["serverAddr"].text();
     for (const auto& [name, service] : services_) {
-        if (!ever_logged_in_) {
-            break; // As in frp.
-        }
-        auto* serving = session_ ? session_.get() : previous_.get();
-        auto& each = all.emplace_back(
-            serving != nullptr ? serving->proxies().status_of(name)
-                               : session::proxy_status{.status = "new", .error = last_error_});
+        auto& each = all.emplace_back(status_of(name));
         each.name = name;
         each.type = service->request().proxy_type;
         each.local_address = service->local_address();
-        if (each.remote_address.starts_with(':')) {
-            each.remote_address.insert(
-                0, server.find(':') == std::string::npos ? server : "[" + server + "]");
-        }
+        each.remote_address = on_host(server, each.remote_address);
     }
     co_return all;
+}
+
+session::proxy_status client::status_of(const std::string& name) const {
+    if (auto complaint = health_.complaint(name); !complaint.empty()) {
+        return {.status = "check failed", .error = std::move(complaint)};
+    }
+    auto* serving = session_ ? session_.get() : previous_.get();
+    return serving != nullptr ? serving->proxies().status_of(name)
+                              : session::proxy_status{.status = "new", .error = last_error_};
 }
 
 void client::log_in_anew() {
@@ -188,7 +215,7 @@ void client::log_in_anew() {
     }
     if (previous_) {
         previous_deadline_.cancel();
-        previous_->proxies().shrink_to(services_);
+        previous_->proxies().shrink_to(healthy_services());
     }
     tasks_.spawn(stay_connected());
 }
@@ -208,6 +235,7 @@ void client::leave_previous() {
 }
 
 void client::drain() {
+    health_.stop();
     tasks_.cancel();
     seeing_off_.cancel();
     previous_deadline_.cancel();

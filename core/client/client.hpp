@@ -2,6 +2,7 @@
 // in between.
 #pragma once
 
+#include "client/health.hpp"
 #include "client/server_session.hpp"
 #include "session/end.hpp"
 
@@ -25,6 +26,9 @@ public:
 private:
     [[nodiscard]] service_table make_services(const session::setup& fresh,
                                               const std::vector<std::string>& kept) const;
+    [[nodiscard]] service_table healthy_services() const;
+    void on_health_change(const std::string& name);
+    [[nodiscard]] session::proxy_status status_of(const std::string& name) const;
     void log_in_anew();
     io::task<> see_off_previous();
     void leave_previous();
@@ -35,6 +39,7 @@ private:
     io::loop_pool* loops_;
     std::function<void(std::string_view)> on_give_up_;
     service_table services_;
+    health_checks health_{[this](const std::string& name) { on_health_change(name); }};
     predecessor last_session_;
     std::string last_error_; ///< Why there is no session; empty while the first try is under way.
     bool ever_logged_in_ = false;

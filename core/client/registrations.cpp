@@ -55,6 +55,18 @@ void registrations::shrink_to(const service_table& wanted) {
     follow(kept);
 }
 
+void registrations::add(const std::shared_ptr<local_service>& service) {
+    if (!proxies_.contains(service->name())) {
+        open(service, true);
+    }
+}
+
+void registrations::withdraw(const std::string& name) {
+    if (proxies_.contains(name)) {
+        close(name);
+    }
+}
+
 void registrations::open(const std::shared_ptr<local_service>& service, bool serves_at_once) {
     auto& proxy = proxies_[service->name()];
     proxy.service = service;

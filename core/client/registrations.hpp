@@ -21,6 +21,10 @@ public:
     /// Closes what is gone or has changed, and registers nothing.
     void shrink_to(const service_table& wanted);
 
+    /// For a single proxy. Neither does anything if it is so already.
+    void add(const std::shared_ptr<local_service>& service);
+    void withdraw(const std::string& name);
+
     /// Without waiting for their next turn.
     void retry_refused();
 

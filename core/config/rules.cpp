@@ -119,7 +119,7 @@ std::vector<std::size_t> rules::check_proxies() {
             found_->error(at["localPort"], "required; expected the port of the local service");
         }
         check_web_server_stays_private(proxy, at);
-        check_health_path(proxy["healthCheck"], at["healthCheck"]["path"]);
+        check_health_request(proxy["healthCheck"], at["healthCheck"]);
         if (proxy["transport"]["useCompression"].boolean()) {
             require_layer("compression", at["transport"]["useCompression"]);
         }
@@ -171,9 +171,17 @@ void rules::check_heartbeats() {
     }
 }
 
-void rules::check_health_path(value check, const location& at) {
-    if (check["type"].text() == "http" && check["path"].text().empty() && !found_->has_error(at)) {
-        found_->error(at, "health check path should not be empty");
+void rules::check_health_request(value check, const location& at) {
+    if (check["type"].text() == "http" && check["path"].text().empty() &&
+        !found_->has_error(at["path"])) {
+        found_->error(at["path"], "health check path should not be empty");
+    }
+    const std::vector<value> headers = check["httpHeaders"].elements();
+    const location list = at["httpHeaders"];
+    for (std::size_t index = 0; index < headers.size(); ++index) {
+        if (headers[index]["value"].text().find_first_of("\r\n") != std::string::npos) {
+            found_->error(list.element(index)["value"], "expected a text without line breaks");
+        }
     }
 }
 

@@ -28,7 +28,7 @@ public:
 private:
     void check_allowed_ports();
     void check_heartbeats();
-    void check_health_path(value check, const location& at);
+    void check_health_request(value check, const location& at);
     void check_web_server_stays_private(value proxy, const location& at);
     void warn_of_unused(value keys, const location& at);
     void require_layers(const plugin::provision& transport, bool secure);

@@ -80,6 +80,10 @@ task<> finish_handshake(stream& shaking) {
     co_await persist(shaking, [&] { return shaking.handshake(); });
 }
 
+task<std::size_t> read_some(stream& from, std::span<char> into) {
+    return persist(from, [&from, into] { return from.read(into); });
+}
+
 task<> read_exactly(stream& from, std::span<char> into) {
     while (!into.empty()) {
         const auto count = co_await persist(from, [&] { return from.read(into); });

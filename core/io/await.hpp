@@ -19,6 +19,7 @@ public:
 [[noreturn]] void throw_for(status result, const stream& source);
 
 task<> finish_handshake(stream& shaking);
+task<std::size_t> read_some(stream& from, std::span<char> into);
 task<> read_exactly(stream& from, std::span<char> into);
 task<> write_all(stream& to, std::string_view data);
 task<stream> accept(stream& carrier);

@@ -5,7 +5,8 @@ set_target_properties(fixture_courier PROPERTIES LIBRARY_OUTPUT_DIRECTORY plugin
 
 # From messages up to whole sessions, in one program because each costs time to link.
 unit_tests(session
-  SOURCES control_test.cpp ../client/client_test.cpp ../wire/wire_test.cpp
+  SOURCES control_test.cpp ../client/client_test.cpp ../client/health_test.cpp
+    ../wire/wire_test.cpp
   LIBRARIES test_support culvert_client culvert_server)
 target_compile_definitions(test_session PRIVATE
   COURIER_FOLDER="$<TARGET_FILE_DIR:fixture_courier>")

@@ -25,6 +25,11 @@ class Listener:
         self._accepted.append(connection)
         return connection
 
+    def stop_listening(self):
+        """The connections that it has go on."""
+        hang_up(self._socket)
+        self._socket.close()
+
     def close(self):
         for each in [self._socket, *self._accepted]:
             hang_up(each)
