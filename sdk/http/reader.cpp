@@ -64,6 +64,7 @@ status reader::peek_body(stream& from, std::string_view& lent) {
     }
     const auto result = peek(from, lent);
     if (next_ == part::rest) {
+        next_ = result == CULVERT_END ? part::head : part::rest;
         return result;
     }
     if (result <= 0) {

@@ -1,0 +1,89 @@
+#include "admission.hpp"
+
+#include <culvert/http/target.hpp>
+#include <culvert/vhost.hpp>
+
+namespace culvert::http {
+namespace {
+
+/// A request as routes and passwords see it.
+class inquiry {
+public:
+    inquiry(const request_head& request, const target& asked)
+        : host(canonical_host(asked.authority)), sent_path_(asked.path),
+          for_proxy_(asked.for_proxy) {
+        const auto to_origin = request.find("Authorization");
+        const auto offered = for_proxy_ ? request.find("Proxy-Authorization") : to_origin;
+        offered_ = basic_credentials(offered);
+        // As in frp: a name in the wrong header still finds its route, and is challenged there.
+        name_ = for_proxy_ && offered.empty() ? basic_credentials(to_origin).user : offered_.user;
+    }
+
+    [[nodiscard]] route find() const { return find(normal_path(sent_path_)); }
+
+    /// The backend gets the path as it was sent, and may not read it as we do. So the password of
+    /// every proxy that the path could belong to is asked for.
+    [[nodiscard]] bool may_enter(const backend& found) const {
+        return found.password().admit(offered_) &&
+               std::ranges::all_of(other_readings(sent_path_), [&](const std::string& path) {
+                   const auto other = find(path);
+                   return !other || credentials_of(other.definition()).admit(offered_);
+               });
+    }
+
+    [[nodiscard]] own_response challenge() const {
+        own_response response(for_proxy_ ? 407 : 401);
+        response.extra_name = for_proxy_ ? "Proxy-Authenticate" : "WWW-Authenticate";
+        response.extra_value = basic_challenge;
+        return response;
+    }
+
+    std::string host;
+
+private:
+    [[nodiscard]] route find(std::string_view path) const {
+        return find_host(route_table, host, name_, path);
+    }
+
+    std::string_view sent_path_;
+    bool for_proxy_;
+    credentials offered_;
+    std::string name_;
+};
+
+own_response not_found(std::string_view host, const settings& rules) {
+    own_response response(404, "Nothing is served at this address of " +
+                                   std::string(host.substr(0, longest_domain)) + ".");
+    response.custom = rules.not_found_page;
+    return response;
+}
+
+} // namespace
+
+route find_route(const request_head& request) {
+    const auto asked = target_of(request);
+    return asked ? inquiry(request, *asked).find() : route();
+}
+
+std::variant<destination, own_response> admit(const request_head& request, const user_context& user,
+                                              route found) {
+    const auto asked = target_of(request);
+    if (!asked) {
+        return own_response(400, "The request's target or host is malformed.");
+    }
+    const inquiry wanted(request, *asked);
+    if (user.way_in().is_secure() && !user.way_in().serves(wanted.host)) {
+        return own_response(421, "This connection is for another host.");
+    }
+    auto proxy = found ? std::move(found) : wanted.find();
+    if (!proxy) {
+        return not_found(wanted.host, user.rules());
+    }
+    auto state = backend::of(proxy);
+    if (!wanted.may_enter(*state)) {
+        return wanted.challenge();
+    }
+    return destination{std::move(proxy), std::move(state), asked->authority};
+}
+
+} // namespace culvert::http

@@ -1,0 +1,82 @@
+// The `http` proxy type. Its entries only lease routes: the front takes all users, on
+// `vhostHTTPPort`, and finds the proxy anew for each request.
+//
+//     front -> http1_connection -> exchange -> attempt -> work connection -> http_service
+
+#include "http1.hpp"
+#include "service.hpp"
+
+#include <culvert/front.hpp>
+#include <culvert/net.hpp>
+#include <culvert/vhost.hpp>
+
+namespace culvert::http {
+namespace {
+
+constexpr std::size_t most_routes_per_proxy = 10'000;
+constexpr std::size_t longest_method = 32;
+
+/// Finds a user whose machine has vanished while its backend has nothing to say.
+constexpr std::chrono::seconds user_keepalive{120};
+
+/// A request opens with a word in capitals and a space, which no other protocol on the port does.
+port_claim claim_request(std::string_view first_bytes) noexcept {
+    if (first_bytes.empty()) {
+        return port_claim::sure; // The port is ours alone.
+    }
+    const auto end = first_bytes.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-_");
+    if (end == std::string_view::npos) {
+        return first_bytes.size() < longest_method ? port_claim::needs_more : port_claim::none;
+    }
+    return end > 0 && first_bytes[end] == ' ' ? port_claim::sure : port_claim::none;
+}
+
+class http_front : pinned {
+public:
+    explicit http_front(value config)
+        : rules_(std::make_shared<const settings>(config)),
+          listener_(listen_tcp_for({.host = public_host(config),
+                                    .port = config["vhostHTTPPort"].integer<std::uint16_t>(),
+                                    .keepalive = user_keepalive},
+                                   claim_request, [rules = rules_](stream user, std::string_view) {
+                                       serve_http1(std::move(user), {rules});
+                                   })) {}
+
+    ~http_front() { rules_->retired = true; }
+
+private:
+    std::shared_ptr<const settings> rules_;
+    handle listener_;
+};
+
+class http_entry {
+public:
+    http_entry(entry host, value proxy, value config) {
+        const auto port = config["vhostHTTPPort"].integer<std::uint16_t>();
+        if (port == 0) {
+            throw failure("type [http] not supported when vhost http port is not set");
+        }
+        std::ignore = header_rules(proxy); // Requests rely on their being valid.
+        const auto domains = domains_of(proxy, config);
+        std::vector<std::string> locations;
+        for (const auto location : proxy["locations"].elements()) {
+            locations.push_back(location.text());
+        }
+        if (domains.size() * locations.size() > most_routes_per_proxy) {
+            throw failure("the domains and locations make more than 10000 routes");
+        }
+        const auto [user, password] = credentials_of(proxy);
+        leases_ = lease_hosts(host, route_table, domains, proxy["routeByHTTPUser"].text(),
+                              locations, std::to_string(user.size()) + ':' + user + password);
+        host.announce(public_addresses(domains, port));
+    }
+
+private:
+    std::vector<handle> leases_;
+};
+
+} // namespace
+} // namespace culvert::http
+
+CULVERT_PLUGIN(culvert::proxy_type<culvert::http::http_entry, culvert::http::http_service>("http"),
+               culvert::front_type<culvert::http::http_front>("http"))
