@@ -3,9 +3,9 @@
 #include "plugin/letter_case.hpp"
 
 #include <culvert/openssl.hpp>
+#include <culvert/secret.hpp>
 
 #include <openssl/evp.h>
-#include <openssl/sha.h>
 
 namespace culvert::admin {
 namespace {
@@ -51,16 +51,6 @@ std::string base64(std::string_view plain) {
     EVP_EncodeBlock(openssl::writable(encoded), openssl::bytes(plain), openssl::length(plain));
     encoded.pop_back();
     return encoded;
-}
-
-/// By their digests, so that the time taken tells neither a prefix nor the length.
-bool same_secret(std::string_view one, std::string_view other) {
-    const auto digest = [](std::string_view secret) {
-        std::array<unsigned char, SHA256_DIGEST_LENGTH> made{};
-        openssl::require(SHA256(openssl::bytes(secret), secret.size(), made.data()), "SHA-256");
-        return made;
-    };
-    return CRYPTO_memcmp(digest(one).data(), digest(other).data(), SHA256_DIGEST_LENGTH) == 0;
 }
 
 bool has_credentials(const request& asked, const std::string& expected) {

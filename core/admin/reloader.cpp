@@ -29,6 +29,9 @@ void configure_log(value config) {
 void load_code(culvert_side side, const config::configuration& fresh,
                const plugin::catalog& running) {
     std::ranges::for_each(session::connection_parts(side, fresh), &plugin::provision::preload);
+    if (side == CULVERT_SERVER) {
+        std::ranges::for_each(session::fronts_in(fresh), &plugin::provision::preload);
+    }
     for (const auto proxy : fresh.root()["proxies"].elements()) {
         std::ranges::for_each(session::proxy_parts(fresh.plugins(), proxy),
                               &plugin::provision::preload);

@@ -45,13 +45,17 @@ json json_of(const reload_report& report) {
 }
 
 json json_of(const session::proxy_status& proxy) {
-    return {{"name", proxy.name},
-            {"type", proxy.type},
-            {"status", proxy.status},
-            {"err", proxy.error},
-            {"local_addr", proxy.local_address},
-            {"plugin", ""},
-            {"remote_addr", proxy.remote_address}};
+    json described{{"name", proxy.name},
+                   {"type", proxy.type},
+                   {"status", proxy.status},
+                   {"err", proxy.error},
+                   {"local_addr", proxy.local_address},
+                   {"plugin", ""},
+                   {"remote_addr", proxy.remote_address}};
+    for (const auto& [counter, total] : proxy.counters) {
+        described["counters"][counter] = total;
+    }
+    return described;
 }
 
 json json_of(const plugin::plugin_info& described) {

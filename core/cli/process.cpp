@@ -3,6 +3,7 @@
 #include "admin/reloader.hpp"
 #include "client/client.hpp"
 #include "io/log.hpp"
+#include "io/shutdown.hpp"
 #include "io/signals.hpp"
 #include "io/socket.hpp"
 #include "server/server.hpp"
@@ -75,6 +76,7 @@ private:
         log::info("shutting down: no new users, and up to {} s for connections to finish",
                   timeout.count());
         running_.drain();
+        io::announce_shutdown();
         const auto deadline = io::clock::now() + timeout;
         do {
             co_await io::sleep(drain_poll_interval);

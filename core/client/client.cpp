@@ -191,6 +191,7 @@ io::task<std::vector<session::proxy_status>> client::status() {
         each.name = name;
         each.type = service->request().proxy_type;
         each.local_address = service->local_address();
+        each.counters = service->path().named_counts();
         each.remote_address = on_host(server, each.remote_address);
     }
     co_return all;

@@ -3,6 +3,7 @@
 #include "io/await.hpp"
 #include "io/dial.hpp"
 #include "io/log.hpp"
+#include "io/tap.hpp"
 #include "wire/framing.hpp"
 #include "wire/proxy_header.hpp"
 
@@ -13,6 +14,9 @@ using namespace std::chrono_literals;
 
 /// Finds a local service whose machine has vanished.
 constexpr auto local_keepalive = 60s;
+
+/// Those of the session whose work connection a plugin is being given. Sessions may overlap.
+thread_local const session::terms* terms_being_served = nullptr;
 
 tcp_options local_options(value definition) {
     tcp_options options{.host = definition["localIP"].text(),
@@ -34,7 +38,8 @@ local_service::local_service(const session::current_setup& tools, const session:
                              value definition)
     : tools_(&tools), name_(definition["name"].text()),
       path_(CULVERT_CLIENT, tools, definition, "[" + name_ + "]"),
-      local_(local_options(definition)), dials_a_name_(!parse_ip(local_.host, local_.port)) {
+      local_(local_options(definition)), dials_a_name_(!parse_ip(local_.host, local_.port)),
+      grouped_(!definition["loadBalancer"]["group"].text().empty()) {
     const auto user = fresh.config()["user"].text();
     request_.proxy_name = user.empty() ? name_ : user + "." + name_;
     request_.proxy_type = definition["type"].text();
@@ -49,7 +54,9 @@ local_service::local_service(const session::current_setup& tools, const session:
         std::ranges::for_each(parts, &plugin::provision::preload);
         code_ = parts.front()->owner;
         type_ = &parts.front()->table<culvert_proxy>();
+        opening_under_ = fresh.config();
         half_.reset(checked(type_->open_service, this, definition.raw()));
+        opening_under_ = {};
     } catch (const failure& cause) {
         throw failure(fmt::format("proxy {}: {}", name_, cause.what()));
     }
@@ -61,7 +68,38 @@ void local_service::serve(stream work, const wire::start_work_conn& start,
                           const session::terms& terms) {
     end_of_work_ = terms.end_of_work();
     const auto user = endpoints_in(start);
-    type_->serve(half_.get(), path_.open(std::move(work), terms.secret).release(), &user);
+    work = path_.open(std::move(work), terms.secret);
+    if (grouped_ && terms.has(session::dial_reports)) {
+        // The relay is the first to use it, and starts only when the local service has answered.
+        work = io::with_sign_of_use(std::move(work));
+    }
+    terms_being_served = &terms;
+    type_->serve(half_.get(), work.release(), &user);
+    terms_being_served = nullptr;
+}
+
+bool local_service::peer_has(std::string_view extension) const {
+    return terms_being_served != nullptr && terms_being_served->has(extension);
+}
+
+void local_service::count(std::string_view counter, std::uint64_t by) {
+    path_.count(counter, by);
+}
+
+stream local_service::count_traffic(stream work) {
+    return io::with_counters(std::move(work), path_.counters());
+}
+
+std::string local_service::proxy_header(const endpoints& user, bool for_datagrams) const {
+    if (proxy_header_ == nullptr) {
+        return {};
+    }
+    const auto write = for_datagrams ? wire::proxy_header_v2_datagram : proxy_header_;
+    return write(user.source, user.destination);
+}
+
+handle local_service::hold() {
+    return box<std::shared_ptr<local_service>>(shared_from_this());
 }
 
 void local_service::forward_work(stream work, const endpoints& user) {

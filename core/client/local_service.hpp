@@ -35,6 +35,13 @@ public:
     void serve(stream work, const wire::start_work_conn& start, const session::terms& terms);
 
     void forward_work(stream work, const endpoints& user) override;
+    [[nodiscard]] bool peer_has(std::string_view extension) const override;
+    void count(std::string_view counter, std::uint64_t by) override;
+    stream count_traffic(stream work) override;
+    [[nodiscard]] std::string proxy_header(const endpoints& user,
+                                           bool for_datagrams) const override;
+    handle hold() override;
+    [[nodiscard]] value config() const override { return opening_under_; }
 
 private:
     static io::task<> connect_and_relay(std::shared_ptr<const local_service> self, stream work,
@@ -48,10 +55,12 @@ private:
     session::proxy_path path_;
     tcp_options local_;
     bool dials_a_name_;
+    bool grouped_;
     std::string (*proxy_header_)(const address&, const address&) = nullptr;
     std::atomic<io::tunnel_end> end_of_work_ = io::tunnel_end::full_close;
     std::shared_ptr<plugin::module> code_;
     const culvert_proxy* type_ = nullptr;
+    value opening_under_; ///< The config, while the plugin opens its half.
     handle half_;
 };
 

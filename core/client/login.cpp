@@ -129,7 +129,8 @@ io::task<logged_in> log_in(std::shared_ptr<const session::setup> in_force, prede
     auto login = login_from(tools.config());
     login.run_id = std::move(before.run_id);
     login.hand_over = before.carries_connections;
-    login.extensions = session::extensions_for(static_cast<bool>(made.carrier));
+    login.extensions =
+        session::extensions_for(static_cast<bool>(made.carrier), tools.configuration().plugins());
     try {
         made.terms = co_await negotiate(tools, made.control, std::move(login), std::move(binding))
                          .within(reply_patience, "no answer to the login in time");

@@ -90,7 +90,7 @@ changes compare(const configuration& running, const configuration& fresh) {
     const auto is_same_proxy = [&](const json& old, const json& proxy) {
         const auto* type = after.plugins.find(CULVERT_PROXY_ID, proxy["type"].get<std::string>());
         return old == proxy && files_of(old, before.compared) == files_of(proxy, after.compared) &&
-               std::ranges::binary_search(found.plugins.kept, type->plugin_name());
+               !found.outdates(*type);
     };
     found.proxies = compare_by_name(proxies_in(before.root, before.side),
                                     proxies_in(after.root, after.side), is_same_proxy);

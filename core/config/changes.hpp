@@ -17,7 +17,7 @@ struct name_changes {
 };
 
 struct changes {
-    /// A proxy is also changed when the plugin of its type is.
+    /// A proxy is also changed when the plugin of its type is, or that plugin's keys.
     name_changes proxies;
     name_changes plugins;
 
@@ -35,6 +35,13 @@ struct changes {
     [[nodiscard]] bool outdates(const std::string& plugin_name) const {
         return reconfigured.contains(plugin_name) ||
                !std::ranges::binary_search(plugins.kept, plugin_name);
+    }
+
+    /// The same for what one of its provisions made, which may depend on others' keys too.
+    [[nodiscard]] bool outdates(const plugin::provision& maker) const {
+        return outdates(maker.plugin_name()) || keys.contains(maker.listens_if) ||
+               std::ranges::any_of(maker.reads,
+                                   [&](const auto& key) { return keys.contains(key); });
     }
 };
 

@@ -150,9 +150,6 @@ json proxy_wire::decode(std::string_view body) const {
     const proxy_type& type = found->second;
 
     // What a peer asks for and this end cannot do is refused, never passed over.
-    if (is_set(message.find("group")) && !type.fields.contains("group")) {
-        throw failure("this server does not support load-balancing groups");
-    }
     node proxy{.value = node::object{}};
     if (const node* options = message.find(options_field); is_set(options)) {
         if (!options->is<node::object>()) {

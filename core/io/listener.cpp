@@ -31,18 +31,6 @@ reserve& the_reserve() {
 
 thread_local listener_handover* current_handover = nullptr;
 
-socket_address address_to_bind(const tcp_options& options) {
-    if (const auto literal = parse_ip(options.host, options.port)) {
-        return socket_address(*literal);
-    }
-    const auto found = resolve(options.host, options.port);
-    if (found.addresses.empty()) {
-        throw failure(found.failure);
-    }
-    const auto v4 = std::ranges::find(found.addresses, AF_INET, &socket_address::family);
-    return v4 != found.addresses.end() ? *v4 : found.addresses.front();
-}
-
 descriptor listen_on(socket_address where, const tcp_options& options) {
     auto made = open_tcp_socket(where.family(), options);
     if (made) {
@@ -56,12 +44,6 @@ descriptor listen_on(socket_address where, const tcp_options& options) {
             fmt::format("listen on {}: {}", host_and_port(options.host, options.port), reason));
     }
     return made;
-}
-
-bool has_ipv6() {
-    static const bool supported =
-        descriptor(::socket(AF_INET6, SOCK_STREAM, 0)) || errno != EAFNOSUPPORT;
-    return supported;
 }
 
 } // namespace
@@ -89,9 +71,7 @@ descriptor listener_handover::take(const address& wanted) {
 listener::listener(const tcp_options& options, stream_handler on_accept)
     : on_accept_(std::make_shared<stream_handler>(std::move(on_accept))) {
     the_reserve();
-    const bool both_families = options.host == "0.0.0.0" && has_ipv6();
-    const auto where = both_families ? socket_address(address{.ip = {}, .port = options.port})
-                                     : address_to_bind(options);
+    const auto where = bind_address(options.host, options.port);
     socket_ = current_handover != nullptr ? current_handover->take(where.portable()) : descriptor();
     if (socket_) {
         set_tcp_options(socket_, options);
@@ -112,6 +92,10 @@ listener::~listener() {
     if (current_handover != nullptr) {
         current_handover->kept_.emplace(port(), std::pair(bound_, std::move(socket_)));
     }
+}
+
+void listener::apply(const tcp_options& options) {
+    set_tcp_options(socket_, options);
 }
 
 void listener::on_events(std::uint32_t /*events*/) {

@@ -36,6 +36,9 @@ public:
     /// The port that was bound, which the kernel chooses if `options` had 0.
     [[nodiscard]] std::uint16_t port() const noexcept { return bound_.port; }
 
+    /// For the connections that it accepts from now on.
+    void apply(const tcp_options& options);
+
 private:
     void on_events(std::uint32_t events);
     void accept_some();

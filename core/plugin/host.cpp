@@ -4,8 +4,10 @@
 #include "io/block_pool.hpp"
 #include "io/datagram_table.hpp"
 #include "io/dial.hpp"
-#include "io/listener.hpp"
 #include "io/log.hpp"
+#include "io/shared_listener.hpp"
+#include "io/shutdown.hpp"
+#include "io/system.hpp"
 #include "plugin/values.hpp"
 
 #include <culvert/abi/loop.h>
@@ -39,6 +41,10 @@ constexpr culvert_loop loop_table{
         },
     .borrow = io::borrow_block,
     .give_back = io::give_back_block,
+    .watch_shutdown =
+        [](culvert_callback on_shutdown, void* context) noexcept {
+            return io::watch_shutdown({on_shutdown, context}).release();
+        },
 };
 
 culvert_text seed_for(culvert_text name) noexcept {
@@ -64,8 +70,10 @@ constexpr culvert_net net_table{
         [](const culvert_tcp_options* options, culvert_on_stream on_accept, void* context,
            culvert_error* error) noexcept {
             return guarded(error, [&] {
-                return box<io::listener>(from_raw(*options), as_handler(on_accept, context))
-                    .release();
+                const auto deliver = [=](stream user, std::string_view /*first_bytes*/) {
+                    on_accept(context, user.release());
+                };
+                return io::share_listener(from_raw(*options), nullptr, deliver).release();
             });
         },
     .dial =
@@ -74,37 +82,14 @@ constexpr culvert_net net_table{
             return io::report_outcome(io::dial(from_raw(*options)), as_handler(on_dialed, context))
                 .release();
         },
-};
-
-constexpr culvert_proxy_host proxy_table{
-    .size = sizeof(culvert_proxy_host),
-    .listen =
-        [](culvert_entry* entry, std::uint16_t* port, culvert_on_stream on_user, void* context,
-           culvert_error* error) noexcept {
+    .listen_for =
+        [](const culvert_tcp_options* options, culvert_port_claimer claim,
+           culvert_on_claimed on_accept, void* context, culvert_error* error) noexcept {
             return guarded(error, [&] {
-                auto leased = entry->listen(*port, as_handler(on_user, context));
-                *port = leased.number;
-                return leased.lease.release();
-            });
-        },
-    .announce = [](culvert_entry* entry,
-                   culvert_text address) noexcept { entry->announce(view(address)); },
-    .forward_user = [](culvert_entry* entry,
-                       culvert_stream* user) noexcept { entry->forward_user(stream(user)); },
-    .request_work =
-        [](culvert_entry* entry, const endpoints* user, culvert_on_outcome on_work,
-           void* context) noexcept {
-            return entry->request_work(*user, as_handler(on_work, context)).release();
-        },
-    .forward_work =
-        [](culvert_service* service, culvert_stream* work, const endpoints* user) noexcept {
-            service->forward_work(stream(work), *user);
-        },
-    .listen_shared =
-        [](culvert_entry* entry, std::uint16_t port, culvert_text name, culvert_router router,
-           culvert_on_stream on_user, void* context, culvert_error* error) noexcept {
-            return guarded(error, [&] {
-                return entry->listen_shared(port, view(name), router, as_handler(on_user, context))
+                const auto ask = [=](std::string_view first_bytes) {
+                    return static_cast<port_claim>(claim(context, text(first_bytes)));
+                };
+                return io::share_listener(from_raw(*options), ask, as_handler(on_accept, context))
                     .release();
             });
         },
@@ -116,7 +101,8 @@ const void* find_table(const char* interface_id) noexcept {
         {CULVERT_LOG_ID, &log_table},
         {CULVERT_LOOP_ID, &loop_table},
         {CULVERT_NET_ID, &net_table},
-        {CULVERT_PROXY_HOST_ID, &proxy_table},
+        {CULVERT_PROXY_HOST_ID, &plugin::proxy_table()},
+        {CULVERT_ROUTES_ID, &plugin::routes_table()},
         {CULVERT_SEEDS_ID, &seed_table},
         {CULVERT_VALUES_ID, &plugin::values_table()},
     };

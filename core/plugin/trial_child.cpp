@@ -6,6 +6,7 @@
 
 #include <culvert/abi/auth.h>
 #include <culvert/abi/format.h>
+#include <culvert/abi/front.h>
 #include <culvert/abi/layer.h>
 #include <culvert/abi/proxy.h>
 #include <culvert/abi/transport.h>
@@ -43,6 +44,8 @@ void inspect_table(const library& code, const provision& provided) {
         table.require(&culvert_proxy::open_entry, "open_entry");
         table.require(&culvert_proxy::open_service, "open_service");
         table.require(&culvert_proxy::serve, "serve");
+    } else if (id == CULVERT_FRONT_ID) {
+        table.require(&culvert_front::open, "open");
     } else if (id == CULVERT_AUTH_ID) {
         table.require(&culvert_auth::create, "create");
         table.require(&culvert_auth::traits, "traits");

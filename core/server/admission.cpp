@@ -2,6 +2,8 @@
 
 #include "session/control.hpp"
 
+#include <culvert/secret.hpp>
+
 #include <fmt/core.h>
 
 namespace culvert::server {
@@ -54,14 +56,6 @@ io::task<admitted_client> admit_by_proof(const session::setup& tools, const orig
         throw refused("the login is for another user than the proof");
     }
     co_return client;
-}
-
-bool same_secret(std::string_view one, std::string_view other) noexcept {
-    unsigned difference = one.size() == other.size() ? 0 : 1;
-    for (std::size_t index = 0; index < std::min(one.size(), other.size()); ++index) {
-        difference |= static_cast<unsigned char>(one[index] ^ other[index]);
-    }
-    return difference == 0;
 }
 
 /// A run id is in every log line, so it is no credential. `signed_for` is whether a good one came.

@@ -15,12 +15,13 @@ constexpr std::size_t run_id_bytes = 8;
 constexpr std::size_t work_key_bytes = 16;
 constexpr std::size_t most_heartbeats_waiting = 16;
 
-session::terms agree_on(const admitted_client& client, const origin& from) {
-    session::terms agreed{.run_id = client.login.run_id.empty() ? io::random_hex(run_id_bytes)
-                                                                : client.login.run_id,
-                          .extensions = session::extensions_for(from.multiplexed),
-                          .secret = client.credentials.secret,
-                          .proved = client.proved};
+session::terms agree_on(const admitted_client& client, const origin& from,
+                        const session::setup& tools) {
+    session::terms agreed{
+        .run_id = client.login.run_id.empty() ? io::random_hex(run_id_bytes) : client.login.run_id,
+        .extensions = session::extensions_for(from.multiplexed, tools.configuration().plugins()),
+        .secret = client.credentials.secret,
+        .proved = client.proved};
     const auto& offered = client.login.extensions;
     std::erase_if(agreed.extensions, [&](const auto& name) {
         return std::ranges::find(offered, name) == offered.end();
@@ -35,14 +36,14 @@ session::terms agree_on(const admitted_client& client, const origin& from) {
 
 client_session::client_session(shared_state& shared, const origin& from, stream* carrier,
                                const admitted_client& client)
-    : shared_(&shared), carrier_(carrier),
-      card_(std::make_shared<session_card>(session_card{.home = &io::loop::current(),
-                                                        .from = from,
-                                                        .user = client.login.user,
-                                                        .identity = client.credentials.identity,
-                                                        .terms = agree_on(client, from),
-                                                        .auth = client.auth,
-                                                        .live = this})),
+    : shared_(&shared), carrier_(carrier), card_(std::make_shared<session_card>(session_card{
+                                               .home = &io::loop::current(),
+                                               .from = from,
+                                               .user = client.login.user,
+                                               .identity = client.credentials.identity,
+                                               .terms = agree_on(client, from, *shared.setup.get()),
+                                               .auth = client.auth,
+                                               .live = this})),
       client_id_(client.login.client_id),
       pool_count_(
           count_of(std::min(client.login.pool_count,

@@ -7,6 +7,7 @@
 #include "io/await.hpp"
 #include "server/admission.hpp"
 #include "server/registrar.hpp"
+#include "server/work_supply.hpp"
 
 namespace culvert::server {
 

@@ -3,6 +3,8 @@
 #include "io/listener.hpp"
 #include "io/log.hpp"
 
+#include <culvert/front.hpp>
+
 #include <random>
 
 namespace culvert::server {
@@ -41,6 +43,18 @@ bool is_allowed(std::uint16_t port, const std::vector<port_range>& ranges) {
 
 /// The listener goes first, so a port that looks free is free.
 struct port_lease {
+    /// Returns the port, or 0 if it cannot be had.
+    std::uint16_t listen(std::uint16_t port, const ports::request& asked, value config) {
+        try {
+            const tcp_options options{
+                .host = public_host(config), .port = port, .keepalive = user_keepalive};
+            return listening.emplace(options, asked.on_user).port();
+        } catch (const failure& cause) {
+            log::write(asked.port != 0 ? CULVERT_WARN : CULVERT_DEBUG, cause.what());
+            return 0;
+        }
+    }
+
     handle claim;
     std::optional<io::listener> listening;
 };
@@ -49,11 +63,6 @@ struct port_lease {
 
 bool ports::allows(value config, std::uint16_t port) {
     return is_allowed(port, allowed_ranges(config));
-}
-
-std::string ports::host_in(value config) {
-    const auto host = config["proxyBindAddr"].text();
-    return host.empty() ? config["bindAddr"].text() : host;
 }
 
 public_port ports::lease(const request& asked, value config) {
@@ -75,19 +84,14 @@ public_port ports::open(std::uint16_t port, const request& asked, value config) 
     auto owner = box<port_lease>();
     auto& lease = unbox<port_lease>(owner.get());
     lease.claim = port != 0 ? claim(port) : nullptr;
-    try {
-        lease.listening.emplace(
-            tcp_options{.host = host_in(config), .port = port, .keepalive = user_keepalive},
-            asked.on_user);
-    } catch (const failure& cause) {
-        log::write(asked.port != 0 ? CULVERT_WARN : CULVERT_DEBUG, cause.what());
+    const auto bound = asked.open ? asked.open(port) : lease.listen(port, asked, config);
+    if (bound == 0) {
         throw failure("port unavailable");
     }
     if (port == 0) {
-        port = lease.listening->port();
-        lease.claim = claim(port);
+        lease.claim = claim(bound);
     }
-    return {std::move(owner), port};
+    return {std::move(owner), bound};
 }
 
 public_port ports::open_any(const request& asked, value config) {

@@ -1,4 +1,5 @@
-// The server's public TCP ports: which are allowed, who has them, and who had them last.
+// The server's public ports of one protocol: which are allowed, who has them, and who had them
+// last.
 #pragma once
 
 #include "server/claims.hpp"
@@ -15,6 +16,7 @@ public:
         std::string proxy_name;
         card_ptr holder;
         stream_handler on_user;
+        port_binder open; ///< If set, it opens a plugin's own socket in place of a TCP listener.
     };
 
     /// Listens on the current loop, under the rules in `config`. Throws `conflict` or `failure`,
@@ -23,9 +25,6 @@ public:
 
     /// Whether `allowPorts` in `config` admits the port.
     [[nodiscard]] static bool allows(value config, std::uint16_t port);
-
-    /// The address that public ports are opened on.
-    [[nodiscard]] static std::string host_in(value config);
 
 private:
     [[nodiscard]] public_port open(std::uint16_t port, const request& asked, value config);

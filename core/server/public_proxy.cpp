@@ -1,66 +1,40 @@
 #include "server/public_proxy.hpp"
 
-#include "io/await.hpp"
-#include "io/hand_over.hpp"
-#include "io/log.hpp"
-#include "server/client_session.hpp"
+#include "server/forwarding.hpp"
+
+#include <fmt/format.h>
 
 namespace culvert::server {
 namespace {
 
-constexpr auto client_offline = "client offline";
-
-io::task<> serve_user(work_supply& supply, std::shared_ptr<const route> way, io::tunnel_end meaning,
-                      stream user) {
-    const endpoints ends{.source = user.peer(), .destination = user.local()};
-    try {
-        auto work = co_await supply.start(way, ends);
-        io::relay(std::move(user), std::move(work), meaning, way->path.counters());
-    } catch (const failure& cause) {
-        log::warn("{} {} (user {})", way->path.label(), cause.what(), to_text(ends.source));
-    }
-}
-
-/// A work connection on its way to the loop that asked for it.
-struct delivery {
-    io::loop* destination = &io::loop::current();
-    stream work;
-    std::string problem = client_offline;
-};
-
-io::task<> deliver_work(work_supply& supply, std::shared_ptr<const route> way, endpoints user,
-                        delivery* parcel, io::ticket waiting) {
-    try {
-        auto work = co_await supply.start(std::move(way), user);
-        io::hand_over(std::move(work), *parcel->destination,
-                      [parcel, waiting](stream arrived) { parcel->work = std::move(arrived); });
-    } catch (const failure& cause) {
-        parcel->problem = cause.what();
-    }
-}
-
-io::task<stream> fetch_work(card_ptr owner, std::shared_ptr<const route> way, endpoints user) {
-    const auto parcel = std::make_shared<delivery>();
-    std::function<void(io::ticket)> errand = [=, parcel = parcel.get()](const io::ticket& waiting) {
-        if (auto* supply = owner->live != nullptr ? owner->live->supply() : nullptr) {
-            owner->live->spawn(deliver_work(*supply, way, user, parcel, waiting));
-        }
-    };
-    co_await io::visit(*owner->home, std::move(errand), parcel);
-    if (!parcel->work) {
-        throw failure(parcel->problem);
-    }
-    co_return std::move(parcel->work);
-}
+/// A short message could otherwise ask for millions, as domains times locations.
+constexpr std::size_t most_routes_per_proxy = 16384;
 
 } // namespace
 
 public_proxy::public_proxy(shared_state& shared, card_ptr owner, recipe made_from, holdings& held)
-    : shared_(&shared), owner_(std::move(owner)), recipe_(std::move(made_from)), held_(&held),
-      route_(std::make_shared<route>(shared.setup, value(recipe_.definition.get()),
-                                     owner_->terms.run_id, recipe_.revision)) {
+    : shared_(&shared), recipe_(std::move(made_from)), held_(&held),
+      target_(std::make_shared<target>(shared.setup, std::move(owner), recipe_.definition,
+                                       recipe_.revision)) {
     path().counters()->kept = held.in_use;
-    const auto tools = shared.setup.get();
+    try {
+        if (is_grouped()) {
+            join_group();
+        } else {
+            open_entry();
+        }
+    } catch (const failure&) {
+        target_->close();
+        throw;
+    }
+}
+
+public_proxy::~public_proxy() {
+    target_->close();
+}
+
+void public_proxy::open_entry() {
+    const auto tools = shared_->setup.get();
     try {
         entry_.reset(checked(recipe_.type->table<culvert_proxy>().open_entry, this,
                              recipe_.definition.get(), tools->config().raw()));
@@ -69,35 +43,86 @@ public_proxy::public_proxy(shared_state& shared, card_ptr owner, recipe made_fro
     }
 }
 
-public_proxy::~public_proxy() = default;
+/// The key comes before any lease. What is leased must then be what the other members have, so that
+/// each can stand in for any other.
+void public_proxy::join_group() {
+    const auto key = value(recipe_.definition.get())["loadBalancer"]["groupKey"].text();
+    by_key_.emplace(
+        shared_->groups, route_key{"keys", target_->group},
+        routes::application{.proxy = target_, .terms = key, .other_terms = "group auth failed"});
+    open_entry();
+    if (endpoints_.empty()) {
+        throw failure(fmt::format("a proxy of type {} cannot be in a group", recipe_.type->name));
+    }
+    const auto leased = fmt::format("{}", fmt::join(endpoints_, "\n"));
+    routes::application applying{.proxy = target_, .terms = leased, .sets_terms = held_->reopening};
+    if (endpoints_.begin()->starts_with("port")) {
+        applying.other_terms = "group should have same remote port";
+    }
+    by_endpoints_.emplace(shared_->groups, route_key{"members", target_->group}, applying);
+}
 
 bool public_proxy::has_only_allowed_ports(value config) const {
     return std::ranges::all_of(ports_, [&](auto port) { return ports::allows(config, port); });
 }
 
 public_port public_proxy::listen(std::uint16_t port, stream_handler on_user) {
-    return lease([&](value config) {
-        return shared_->tcp_ports.lease({port, route_->proxy_name, owner_, std::move(on_user)},
-                                        config);
+    return lease(port, [&](value config) {
+        if (!is_grouped()) {
+            return shared_->ports_of("tcp").lease(
+                {port, target_->proxy_name, target_->owner, std::move(on_user)}, config);
+        }
+        // Numbered, since a type may ask for port 0 twice.
+        const auto ordinal = ports_.size();
+        endpoints_.insert(fmt::format("port {} {}", ordinal, port));
+        return shared_->routed_ports.lease(
+            {.port = port,
+             .circle = fmt::format("group {} {}", ordinal, target_->group),
+             .proxy = target_,
+             .on_user = std::move(on_user)},
+            config);
     });
 }
 
 handle public_proxy::listen_shared(std::uint16_t port, std::string_view name, culvert_router router,
                                    stream_handler on_user) {
+    if (port == 0) {
+        throw failure("a shared port must be given");
+    }
+    if (is_grouped()) {
+        endpoints_.insert(fmt::format("shared {} {}", port, name));
+    }
     const auto take = [&](value config) {
-        return public_port{
-            shared_->routed_ports.lease({port, std::string(name), owner_, std::move(on_user)},
-                                        {recipe_.type, router}, config),
-            port};
+        return shared_->routed_ports.lease({.port = port,
+                                            .circle = "type " + recipe_.type->name,
+                                            .name = name,
+                                            .routing = {recipe_.type, router},
+                                            .proxy = target_,
+                                            .on_user = std::move(on_user)},
+                                           config);
     };
-    return lease(take).lease;
+    return lease(port, take).lease;
+}
+
+public_port public_proxy::lease_port(std::string_view protocol, std::uint16_t port,
+                                     port_binder open) {
+    if (is_grouped()) {
+        throw failure(fmt::format("a proxy of type {} cannot be in a group", recipe_.type->name));
+    }
+    return lease(port, [&](value config) {
+        return shared_->ports_of(protocol).lease({.port = port,
+                                                  .proxy_name = target_->proxy_name,
+                                                  .holder = target_->owner,
+                                                  .open = std::move(open)},
+                                                 config);
+    });
 }
 
 /// The lease counts against `maxPortsPerClient` while it lasts.
-public_port public_proxy::lease(const std::function<public_port(value)>& take) {
+public_port public_proxy::lease(std::uint16_t port, const std::function<public_port(value)>& take) {
     const auto tools = shared_->setup.get();
     if (const auto most = tools->config()["maxPortsPerClient"].integer();
-        held_->limited && most > 0 && std::cmp_greater_equal(held_->ports, most)) {
+        !held_->reopening && most > 0 && std::cmp_greater_equal(held_->ports, most)) {
         throw failure("exceed the max_ports_per_client");
     }
     try {
@@ -109,6 +134,30 @@ public_port public_proxy::lease(const std::function<public_port(value)>& take) {
             --held_->ports;
         };
         return {box<on_exit<decltype(give_back)>>(std::move(give_back)), leased.number};
+    } catch (conflict& found) {
+        if (!found.holder) {
+            found.holder = shared_->routed_ports.any_holder(port);
+        }
+        conflict_ = std::current_exception();
+        throw;
+    }
+}
+
+handle public_proxy::lease_route(const culvert_route_key& key, std::string_view terms) {
+    if (routes_ >= most_routes_per_proxy) {
+        throw failure(fmt::format("a proxy may have at most {} routes", most_routes_per_proxy));
+    }
+    const auto wanted = key_from(key);
+    try {
+        auto seated = box<routes::seat>(shared_->public_routes, wanted,
+                                        routes::application{.proxy = target_, .terms = terms});
+        if (is_grouped()) {
+            endpoints_.insert(fmt::format("route {} {}{} {}{}", wanted.table.size(), wanted.table,
+                                          wanted.name.size(), wanted.name, wanted.path));
+        }
+        ++routes_;
+        auto give_back = [this, seated = std::move(seated)] { --routes_; };
+        return box<on_exit<decltype(give_back)>>(std::move(give_back));
     } catch (const conflict&) {
         conflict_ = std::current_exception();
         throw;
@@ -120,18 +169,23 @@ void public_proxy::announce(std::string_view address) {
 }
 
 void public_proxy::forward_user(stream user) {
-    io::hand_over(std::move(user), *owner_->home, [owner = owner_, way = route_](stream arrived) {
-        if (auto* supply = owner->live != nullptr ? owner->live->supply() : nullptr) {
-            owner->live->spawn(
-                serve_user(*supply, way, owner->terms.end_of_work(), std::move(arrived)));
-        } else {
-            log::warn("{} {}", way->path.label(), client_offline);
-        }
-    });
+    if (by_endpoints_) {
+        server::forward_user(by_endpoints_->own(), std::move(user));
+    } else {
+        server::forward_user(target_, std::move(user));
+    }
 }
 
 handle public_proxy::request_work(const endpoints& user, outcome_handler on_work) {
-    return io::report_outcome(fetch_work(owner_, route_, user), std::move(on_work));
+    return server::request_work(target_, user, std::move(on_work));
+}
+
+bool public_proxy::peer_has(std::string_view extension) const {
+    return target_->owner->terms.has(extension);
+}
+
+void public_proxy::count(std::string_view counter, std::uint64_t by) {
+    path().count(counter, by);
 }
 
 } // namespace culvert::server

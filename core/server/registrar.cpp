@@ -27,6 +27,13 @@ wire::new_proxy_resp refusal_of(const shared_state& shared, std::string name,
     return {.proxy_name = std::move(name), .error = std::move(error)};
 }
 
+recipe recipe_for(const config::configuration& config,
+                  std::shared_ptr<const culvert_value> definition, std::uint64_t revision) {
+    const auto parts = session::proxy_parts(config.plugins(), value(definition.get()));
+    std::ranges::for_each(parts, &plugin::provision::preload);
+    return {std::move(definition), std::make_shared<plugin::provision>(*parts.front()), revision};
+}
+
 } // namespace
 
 registrar::registrar(shared_state& shared, card_ptr owner, session::control& control)
@@ -59,7 +66,7 @@ void registrar::for_each(const std::function<void(const public_proxy&)>& visit) 
 
 io::task<> registrar::work_through_queue() {
     for (auto group = next_group(); !group.empty(); group = next_group()) {
-        co_await load_plugins_for(group);
+        co_await prepare(group);
         co_await apply(std::move(group));
     }
 }
@@ -78,18 +85,21 @@ std::vector<registrar::order> registrar::next_group() {
     return group;
 }
 
-/// Off the loop. What fails here fails again in `open`, which tells the client.
-io::task<> registrar::load_plugins_for(const std::vector<order>& group) const {
+/// Decodes the proxies, and loads their plugins off the loop. What fails here fails again in
+/// `open`, which tells the client.
+io::task<> registrar::prepare(std::vector<order>& group) const {
     const auto tools = shared_->setup.get();
     const auto& config = tools->configuration();
-    for (const auto& [request, revision] : group) {
-        const auto* opening = std::get_if<wire::new_proxy>(&request);
+    for (auto& given : group) {
+        const auto* opening = std::get_if<wire::new_proxy>(&given.request);
+        if (opening == nullptr) {
+            continue;
+        }
         try {
-            const auto definition =
-                opening != nullptr ? config.proxy_from_wire(opening->body) : nullptr;
-            const auto parts = definition
-                                   ? session::proxy_parts(config.plugins(), value(definition.get()))
-                                   : std::vector<const plugin::provision*>();
+            given.definition = config.proxy_from_wire(opening->body);
+            given.decoded_under = tools->shared_configuration();
+            const auto parts =
+                session::proxy_parts(config.plugins(), value(given.definition.get()));
             if (!std::ranges::all_of(parts, &plugin::provision::loaded)) {
                 std::function<void()> load = [keep = tools->shared_configuration(), parts] {
                     std::ranges::for_each(parts, &plugin::provision::preload);
@@ -130,18 +140,13 @@ io::task<> registrar::apply(std::vector<order> group) {
     }
 }
 
-recipe registrar::recipe_for(const std::string& body, std::uint64_t revision) const {
-    const auto tools = shared_->setup.get();
-    auto definition = tools->configuration().proxy_from_wire(body);
-    const auto parts =
-        session::proxy_parts(tools->configuration().plugins(), value(definition.get()));
-    std::ranges::for_each(parts, &plugin::provision::preload);
-    return {std::move(definition), std::make_shared<plugin::provision>(*parts.front()), revision};
-}
-
 void registrar::open(const order& given) {
     const auto& body = std::get<wire::new_proxy>(given.request).body;
-    const auto made_from = recipe_for(body, given.revision);
+    const auto config = shared_->setup.get()->shared_configuration();
+    const auto made_from = recipe_for(
+        *config,
+        given.decoded_under.lock() == config ? given.definition : config->proxy_from_wire(body),
+        given.revision);
     const auto name = value(made_from.definition.get())["name"].text();
     auto claim =
         shared_->proxy_names.take(name, owner_, fmt::format("proxy [{}] already exists", name));
@@ -179,8 +184,8 @@ void registrar::close(const std::string& name) {
 void registrar::revise(const config::changes& changed, session::aftermath& report) {
     const bool can_tell = owner_->terms.has(wire::extension::notices);
     const io::listener_handover no_user_refused;
-    held_.limited = false;
-    const on_exit limit_again([this] { held_.limited = true; });
+    held_.reopening = true;
+    const on_exit done([this] { held_.reopening = false; });
     for (auto next = proxies_.begin(); next != proxies_.end();) {
         const auto current = next++;
         auto& [name, proxy] = *current;
@@ -213,12 +218,13 @@ void registrar::revise(const config::changes& changed, session::aftermath& repor
 
 bool registrar::is_outdated(const registered& proxy, const config::changes& changed) const {
     if (!proxy.open || !changed.plugins.removed.empty() ||
-        changed.outdates(proxy.open->made_from().type->plugin_name())) {
+        changed.outdates(*proxy.open->made_from().type)) {
         return true;
     }
     const auto is_changed = [&](const char* key) { return changed.keys.contains(key); };
-    return std::ranges::any_of(std::array{"bindAddr", "proxyBindAddr", "userConnTimeout"},
-                               is_changed) ||
+    return std::ranges::any_of(
+               std::array{"bindAddr", "proxyBindAddr", "subDomainHost", "userConnTimeout"},
+               is_changed) ||
            !proxy.open->has_only_allowed_ports(shared_->setup.get()->config());
 }
 
@@ -226,11 +232,12 @@ bool registrar::is_outdated(const registered& proxy, const config::changes& chan
 std::string registrar::reopen(registered& proxy, session::aftermath& report) {
     const auto before = proxy.open ? proxy.open->made_from() : recipe();
     proxy.open.reset();
+    const auto tools = shared_->setup.get();
     try {
-        return proxy.open.emplace(*shared_, owner_, recipe_for(proxy.body, proxy.revision), held_)
-            .address();
+        const auto& config = tools->configuration();
+        auto fresh = recipe_for(config, config.proxy_from_wire(proxy.body), proxy.revision);
+        return proxy.open.emplace(*shared_, owner_, std::move(fresh), held_).address();
     } catch (const failure& cause) {
-        const auto tools = shared_->setup.get();
         const auto* now =
             before.type ? tools->configuration().plugins().find(CULVERT_PROXY_ID, before.type->name)
                         : nullptr;

@@ -4,6 +4,7 @@
 
 #include "server/challenger.hpp"
 #include "server/public_proxy.hpp"
+#include "session/control.hpp"
 #include "session/end.hpp"
 
 #include <deque>
@@ -32,6 +33,10 @@ private:
     struct order {
         wire::message request;
         std::uint64_t revision = 0;
+
+        /// That of a NewProxy. It is good for as long as no reload has replaced its schema.
+        std::shared_ptr<const culvert_value> definition;
+        std::weak_ptr<const config::configuration> decoded_under;
     };
 
     struct registered {
@@ -45,12 +50,11 @@ private:
 
     io::task<> work_through_queue();
     [[nodiscard]] std::vector<order> next_group();
-    io::task<> load_plugins_for(const std::vector<order>& group) const;
+    io::task<> prepare(std::vector<order>& group) const;
     io::task<> apply(std::vector<order> group);
     void open(const order& given);
     void refuse(const order& given, const failure& cause);
     void close(const std::string& name);
-    [[nodiscard]] recipe recipe_for(const std::string& body, std::uint64_t revision) const;
     [[nodiscard]] bool is_outdated(const registered& proxy, const config::changes& changed) const;
     [[nodiscard]] std::string reopen(registered& proxy, session::aftermath& report);
 

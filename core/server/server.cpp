@@ -3,8 +3,10 @@
 #include "io/hand_over.hpp"
 #include "io/listener.hpp"
 #include "io/log.hpp"
+#include "server/forwarding.hpp"
 #include "server/link.hpp"
 
+#include <culvert/abi/front.h>
 #include <culvert/abi/transport.h>
 
 namespace culvert::server {
@@ -43,7 +45,8 @@ void for_each_proxy(link& on, const std::function<void(const public_proxy&)>& vi
 } // namespace
 
 server::server(const std::shared_ptr<const session::setup>& setup, io::loop_pool& loops)
-    : shared_(std::make_unique<shared_state>(setup)), loops_(&loops) {
+    : shared_(std::make_unique<shared_state>(setup)),
+      published_routes_(publish(shared_->public_routes)), loops_(&loops) {
     check_proxy_address(setup->config());
     listen_where_missing(*setup);
     warn_if_anonymous(*setup);
@@ -66,13 +69,34 @@ void server::listen_where_missing(const session::setup& tools) {
             return checked(transport->table<culvert_transport>().listen, config.raw(), deliver,
                            context);
         });
-        listeners_.emplace(transport->name, listening{transport, std::move(listener)});
+        listeners_.emplace(transport->name, listening{*transport, std::move(listener)});
         const auto port = config.at_path(transport->listens_if).integer<std::uint16_t>();
         log::info("frps {} listen on {}", transport->name,
                   host_and_port(config["bindAddr"].text(), port));
     }
     if (listeners_.empty()) {
         throw failure("no transport plugin is there to listen for clients");
+    }
+    open_missing_fronts(tools);
+}
+
+void server::open_missing_fronts(const session::setup& tools) {
+    for (const auto* front : session::fronts_in(tools.configuration())) {
+        if (!fronts_.contains(front->name)) {
+            handle opened(checked(front->table<culvert_front>().open, tools.config().raw()));
+            fronts_.emplace(front->name, listening{*front, std::move(opened)});
+        }
+    }
+}
+
+void server::close_outdated(const config::changes& changed) {
+    const auto is_outdated = [&](const auto& each) {
+        return changed.connection || changed.outdates(each.second.provided);
+    };
+    std::erase_if(listeners_, is_outdated);
+    std::erase_if(fronts_, is_outdated);
+    if (changed.keys.contains("proxyBindAddr") || changed.keys.contains("subDomainHost")) {
+        fronts_.clear();
     }
 }
 
@@ -98,16 +122,11 @@ io::task<> server::serve(stream connection, transport_ptr transport, std::uint64
 void server::reload(std::shared_ptr<const session::setup> fresh, const config::changes& changed) {
     check_proxy_address(fresh->config());
     const io::listener_handover no_client_refused;
-    const auto close_outdated = [&] {
-        std::erase_if(listeners_, [&](const auto& each) {
-            return changed.connection || changed.outdates(each.second.transport->plugin_name());
-        });
-    };
-    close_outdated();
+    close_outdated(changed);
     try {
         listen_where_missing(*fresh);
     } catch (const failure&) {
-        close_outdated();
+        close_outdated(changed);
         listen_where_missing(*shared_->setup.get());
         throw;
     }
@@ -120,6 +139,12 @@ void server::reload(std::shared_ptr<const session::setup> fresh, const config::c
 }
 
 io::task<session::aftermath> server::settle() {
+    for (auto& [there, links] : links_) {
+        std::function<void(io::ticket)> move_ports = [this](const io::ticket&) {
+            shared_->routed_ports.follow(shared_->setup.get()->config());
+        };
+        co_await io::visit(*there, std::move(move_ports));
+    }
     const auto report = std::make_shared<session::aftermath>();
     std::function<void(link&)> revise = [report, changed = last_changes_](link& each) {
         if (auto* client = each.client()) {
@@ -138,7 +163,8 @@ io::task<std::vector<session::proxy_status>> server::status() {
             all->push_back({.name = value(definition.get())["name"].text(),
                             .type = type->name,
                             .status = "running",
-                            .remote_address = proxy.address()});
+                            .remote_address = proxy.address(),
+                            .counters = proxy.path().named_counts()});
         });
     };
     co_await for_each_link(std::move(collect));
@@ -148,6 +174,7 @@ io::task<std::vector<session::proxy_status>> server::status() {
 
 void server::drain() {
     listeners_.clear();
+    fronts_.clear();
     io::loop::current().tasks().spawn(for_each_link(&link::drain));
 }
 

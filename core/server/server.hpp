@@ -1,5 +1,5 @@
-// The server: listens on every transport that is turned on, and deals the connections out to the
-// loops. link.hpp takes over from there.
+// The server: listens on every transport and front that is turned on, and deals clients'
+// connections out to the loops. link.hpp takes over from there.
 #pragma once
 
 #include "io/loop_pool.hpp"
@@ -10,7 +10,7 @@
 namespace culvert::server {
 
 class link;
-struct shared_state;
+class shared_state;
 
 /// It must outlive the pool's `stop`, which ends its links.
 class server final : public session::end {
@@ -33,7 +33,7 @@ private:
     using transport_ptr = std::shared_ptr<const plugin::provision>;
 
     struct listening {
-        transport_ptr transport;
+        plugin::provision provided;
         handle listener;
     };
 
@@ -41,6 +41,8 @@ private:
     using link_set = std::set<link*>;
 
     void listen_where_missing(const session::setup& tools);
+    void open_missing_fronts(const session::setup& tools);
+    void close_outdated(const config::changes& changed);
     void deal(stream connection, const transport_ptr& transport);
     io::task<> serve(stream connection, transport_ptr transport, std::uint64_t serial,
                      link_set& neighbours);
@@ -49,10 +51,12 @@ private:
     io::task<> for_each_link(std::function<void(link&)> visit);
 
     std::unique_ptr<shared_state> shared_;
+    handle published_routes_;
     io::loop_pool* loops_;
     std::map<io::loop*, link_set> links_;
     std::uint64_t accepted_ = 0;
     std::map<std::string, listening> listeners_; ///< By the transport's name.
+    std::map<std::string, listening> fronts_;
     std::shared_ptr<const config::changes> last_changes_;
 };
 

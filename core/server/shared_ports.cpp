@@ -1,128 +1,150 @@
 #include "server/shared_ports.hpp"
 
-#include "io/await.hpp"
+#include "io/first_bytes.hpp"
 #include "io/hand_over.hpp"
+#include "io/listener.hpp"
 #include "io/log.hpp"
+
+#include <culvert/front.hpp>
 
 namespace culvert::server {
 namespace {
 
-constexpr std::size_t most_first_bytes = 16 << 10;
 constexpr std::size_t longest_name = 512;
-constexpr std::chrono::seconds naming_patience{10};
 
 } // namespace
 
-handle shared_ports::lease(ports::request asked, router routing, value config) {
-    const auto number = asked.port;
-    if (number == 0 || !ports::allows(config, number)) {
-        throw failure(number == 0 ? "a shared port must be given" : "port not allowed");
-    }
-    auto claim = holders_.take(fmt::format("{}/{}", number, asked.proxy_name), asked.holder,
-                               "router config conflict");
+public_port shared_ports::lease(request asked, value config) {
+    auto id = fmt::format("{} {}", asked.port, asked.circle);
+    auto seated = box<routes::seat>(names_, route_key{id, asked.name},
+                                    routes::application{asked.proxy, std::move(asked.on_user)});
 
     const std::scoped_lock guard(lock_);
-    auto open = ports_.find(number);
-    if (open == ports_.end()) {
-        const auto on_user = [this, number](stream user) {
-            io::loop::current().tasks().spawn(route(number, std::move(user)));
-        };
-        auto listening = all_->lease({.port = number, .on_user = on_user}, config).lease;
-        open = ports_
-                   .emplace(number,
-                            port{.host = ports::host_in(config), .listening = std::move(listening)})
-                   .first;
-    } else if (open->second.routing.type->name != routing.type->name ||
-               open->second.host != ports::host_in(config)) {
-        throw failure("port already used");
+    auto& shared = ports_[id];
+    shared.asked = asked.port;
+    try {
+        if (!shared.listening.lease) {
+            listen(id, shared, config);
+        } else if (!ports::allows(config, shared.listening.number)) {
+            throw failure("port not allowed");
+        }
+    } catch (const failure&) {
+        if (shared.leases == 0 && !shared.listening.lease) {
+            ports_.erase(id);
+        }
+        throw;
     }
-    const auto leased =
-        std::make_shared<destination>(destination{.on_user = std::move(asked.on_user)});
-    open->second.routing = std::move(routing);
-    open->second.names[asked.proxy_name] = leased;
-
-    // Later, so that a successor which takes the name in this same turn misses no user.
-    auto give_back = [this, number, name = asked.proxy_name, leased, claim = std::move(claim)] {
-        leased->on_user = nullptr;
-        leased->home->post([this, number, name, leased] { release(number, name, leased); });
-    };
-    return box<on_exit<decltype(give_back)>>(std::move(give_back));
+    ++shared.leases;
+    shared.routing = std::move(asked.routing);
+    auto give_back = [this, id = std::move(id), seated = std::move(seated)] { release(id); };
+    return {box<on_exit<decltype(give_back)>>(std::move(give_back)), shared.listening.number};
 }
 
-void shared_ports::release(std::uint16_t number, const std::string& name,
-                           const std::shared_ptr<destination>& leased) {
+void shared_ports::listen(const std::string& id, port& opening, value config) {
+    const auto on_user = [this, id](stream user) {
+        io::loop::current().tasks().spawn(route(id, std::move(user)));
+    };
+    opening.listening =
+        all_->lease({.port = opening.asked, .proxy_name = id, .on_user = on_user}, config);
+    opening.home = &io::loop::current();
+    opening.host = public_host(config);
+}
+
+void shared_ports::follow(value config) {
+    const io::listener_handover no_user_refused;
     const std::scoped_lock guard(lock_);
-    if (const auto open = ports_.find(number); open != ports_.end()) {
-        auto& names = open->second.names;
-        if (const auto listed = names.find(name);
-            listed != names.end() && listed->second == leased) {
-            names.erase(listed);
-            open->second.home->post([this, number] { close_if_unused(number); });
+    for (auto& [id, shared] : ports_) {
+        if (shared.home->is_current() && (shared.host != public_host(config) ||
+                                          !ports::allows(config, shared.listening.number))) {
+            shared.listening = {};
+            try {
+                listen(id, shared, config);
+            } catch (const failure& cause) {
+                // Its proxies are opened anew, and each is told.
+                log::debug("port {}: {}", shared.asked, cause.what());
+            }
         }
     }
 }
 
-void shared_ports::close_if_unused(std::uint16_t number) {
+card_ptr shared_ports::any_holder(std::uint16_t number) {
     const std::scoped_lock guard(lock_);
-    if (const auto open = ports_.find(number);
-        open != ports_.end() && open->second.names.empty() && open->second.home->is_current()) {
+    const auto found = std::ranges::find(
+        ports_, number, [](const auto& each) { return each.second.listening.number; });
+    return found != ports_.end() ? names_.any_holder(found->first) : nullptr;
+}
+
+/// A successor in this same step takes the socket over. If another loop listens, it is told only
+/// after the step.
+void shared_ports::release(const std::string& id) {
+    const std::scoped_lock guard(lock_);
+    auto& shared = ports_.at(id);
+    if (--shared.leases > 0) {
+        return;
+    }
+    if (shared.home->is_current()) {
+        ports_.erase(id);
+    } else {
+        io::loop::current().post(
+            [this, id, home = shared.home] { home->post([this, id] { close_if_unused(id); }); });
+    }
+}
+
+void shared_ports::close_if_unused(const std::string& id) {
+    const std::scoped_lock guard(lock_);
+    if (const auto open = ports_.find(id);
+        open != ports_.end() && open->second.leases == 0 && open->second.home->is_current()) {
         ports_.erase(open);
     }
 }
 
-io::task<> shared_ports::route(std::uint16_t number, stream user) {
-    const auto from = user.peer();
+shared_ports::router shared_ports::routing_of(const std::string& id) {
+    const std::scoped_lock guard(lock_);
+    const auto open = ports_.find(id);
+    if (open == ports_.end()) {
+        throw failure("the port has closed");
+    }
+    return open->second.routing;
+}
+
+io::task<> shared_ports::route(std::string id, stream user) {
+    std::string name;
+    status found = 0;
+    std::function<bool(std::string_view)> is_enough = [&](std::string_view seen) {
+        name.resize(longest_name);
+        found = routing_of(id).find_name(text(seen), name.data(), name.size());
+        return found != CULVERT_AGAIN;
+    };
     try {
-        const auto name =
-            co_await read_name(number, user).within(naming_patience, "it names no proxy in time");
-        send(number, name, std::move(user));
+        if (routing_of(id).find_name != nullptr) {
+            co_await io::preview_until(user, std::move(is_enough));
+        }
+        if (found < 0) {
+            throw failure("its first bytes name no proxy");
+        }
     } catch (const failure& cause) {
-        log::debug("user {} of port {}: {}", to_text(from), number, cause.what());
+        log::debug("user {} of port {}: {}", to_text(user.peer()), user.local().port, cause.what());
+        co_return;
     }
+    send(id, name.substr(0, count_of(found)), std::move(user));
 }
 
-io::task<std::string> shared_ports::read_name(std::uint16_t number, stream& user) {
-    std::string first_bytes(longest_name, '\0');
-    std::string name(longest_name, '\0');
-    status found = CULVERT_AGAIN;
-    for (std::size_t known = 0; found == CULVERT_AGAIN && known < most_first_bytes;) {
-        first_bytes.resize(std::clamp(2 * known, first_bytes.size(), most_first_bytes));
-        known = co_await io::preview(user, first_bytes, known);
-
-        std::unique_lock guard(lock_);
-        const auto open = ports_.find(number);
-        if (open == ports_.end()) {
-            throw failure("the port has closed");
+/// Looks the name up again if the proxy has left while the user was on its way.
+void shared_ports::send(const std::string& id, const std::string& name, stream user) {
+    const auto chosen = names_.find({id, name}).chosen;
+    auto* const home = chosen ? chosen->proxy->owner->home : nullptr;
+    if (!chosen || (home->is_current() && !chosen->on_user)) {
+        log::debug("user {} of port {}: no proxy has the name [{}]", to_text(user.peer()),
+                   user.local().port, name);
+        return;
+    }
+    io::hand_over(std::move(user), *home, [this, id, name, chosen](stream moved) {
+        if (const auto on_user = chosen->on_user) {
+            on_user(std::move(moved));
+        } else {
+            send(id, name, std::move(moved));
         }
-        const auto routing = open->second.routing;
-        guard.unlock();
-        found = routing.find_name({first_bytes.data(), known}, name.data(), name.size());
-    }
-    if (found < 0) {
-        throw failure("its first bytes name no proxy");
-    }
-    co_return name.substr(0, count_of(found));
-}
-
-/// Looks the name up again after each move: the proxy may have been replaced meanwhile.
-void shared_ports::send(std::uint16_t number, const std::string& name, stream user) {
-    std::shared_ptr<destination> target;
-    {
-        const std::scoped_lock guard(lock_);
-        if (const auto open = ports_.find(number);
-            open != ports_.end() && open->second.names.contains(name)) {
-            target = open->second.names.at(name);
-        }
-    }
-    if (target && !target->home->is_current()) {
-        io::hand_over(std::move(user), *target->home,
-                      [this, number, name](stream moved) { send(number, name, std::move(moved)); });
-    } else if (const auto on_user = target ? target->on_user : nullptr) {
-        on_user(std::move(user));
-    } else {
-        log::debug("user {} of port {}: no proxy has the name [{}]", to_text(user.peer()), number,
-                   name);
-    }
+    });
 }
 
 } // namespace culvert::server

@@ -1,11 +1,14 @@
-// Public ports that many proxies share, each under a name.
+// Public ports that the host holds for several proxies: those of a group, and those that a proxy
+// type shares by name.
 //
-// The host holds such a port for as long as any name on it is leased. It shows a user's first bytes
-// to the proxy type's router, and sends the user to the loop of the proxy that this names.
+// Such a port is open for as long as any proxy has a lease on it. The host shows a user's first
+// bytes to the type's router, if there is one, and sends the user to the loop of the proxy whose
+// turn it is.
 #pragma once
 
 #include "plugin/catalog.hpp"
 #include "server/ports.hpp"
+#include "server/routes.hpp"
 
 namespace culvert::server {
 
@@ -14,40 +17,50 @@ class shared_ports : pinned {
 public:
     struct router {
         std::shared_ptr<const plugin::provision> type;
-        culvert_router find_name = nullptr;
+        culvert_router find_name = nullptr; ///< Without one, the only name is the empty one.
+    };
+
+    struct request {
+        std::uint16_t port = 0;
+        std::string circle; ///< Those who ask for the same port and circle share it.
+        std::string_view name;
+        router routing;
+        target_ptr proxy;
+        stream_handler on_user;
     };
 
     explicit shared_ports(ports& all) noexcept : all_(&all) {}
 
-    /// Leases `asked.proxy_name` on `asked.port`, for the current loop. Throws `conflict` or
-    /// `failure`.
-    [[nodiscard]] handle lease(ports::request asked, router routing, value config);
+    /// For the current loop. Throws `conflict` or `failure`.
+    [[nodiscard]] public_port lease(request asked, value config);
+
+    /// After a reload: moves the ports of this loop that `config` wants elsewhere, or closes them.
+    void follow(value config);
+
+    /// The session of some proxy on that port, or null.
+    [[nodiscard]] card_ptr any_holder(std::uint16_t number);
 
 private:
-    struct destination {
-        io::loop* home = &io::loop::current();
-        stream_handler on_user; ///< Empty once the lease is over. Only for use on `home`.
-    };
-
     struct port {
-        io::loop* home = &io::loop::current();
-        std::string host;
+        std::uint16_t asked = 0;
+        std::size_t leases = 0;
         router routing; ///< That of the latest lease.
-        std::map<std::string, std::shared_ptr<destination>> names;
-        handle listening;
+        io::loop* home = nullptr;
+        std::string host;
+        public_port listening;
     };
 
-    void release(std::uint16_t number, const std::string& name,
-                 const std::shared_ptr<destination>& leased);
-    void close_if_unused(std::uint16_t number);
-    io::task<> route(std::uint16_t number, stream user);
-    io::task<std::string> read_name(std::uint16_t number, stream& user);
-    void send(std::uint16_t number, const std::string& name, stream user);
+    void listen(const std::string& id, port& opening, value config);
+    void release(const std::string& id);
+    void close_if_unused(const std::string& id);
+    [[nodiscard]] router routing_of(const std::string& id);
+    io::task<> route(std::string id, stream user);
+    void send(const std::string& id, const std::string& name, stream user);
 
     ports* all_;
-    claims holders_;
+    routes names_; ///< A table for each port's id.
     std::mutex lock_;
-    std::map<std::uint16_t, port> ports_;
+    std::map<std::string, port> ports_;
 };
 
 } // namespace culvert::server

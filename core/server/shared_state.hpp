@@ -6,15 +6,25 @@
 
 namespace culvert::server {
 
-struct shared_state {
+class shared_state {
+    std::mutex ports_lock_;
+    std::map<std::string, ports, std::less<>> ports_;
+
+public:
     explicit shared_state(std::shared_ptr<const session::setup> first) : setup(std::move(first)) {}
 
     session::current_setup setup;
     claims run_ids;
     claims client_ids;
     claims proxy_names;
-    ports tcp_ports;
-    shared_ports routed_ports{tcp_ports};
+    shared_ports routed_ports{ports_of("tcp")};
+    routes public_routes; ///< Those that plugins lease and find.
+    routes groups;
+
+    [[nodiscard]] ports& ports_of(std::string_view protocol) {
+        const std::scoped_lock guard(ports_lock_);
+        return ports_[std::string(protocol)];
+    }
 
     /// What a client is told of a refusal.
     [[nodiscard]] std::string explain(const std::exception& cause, std::string summary) const {

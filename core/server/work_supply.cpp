@@ -18,7 +18,7 @@ bool is_quiet(stream& work) {
     return work.read({&unexpected, 1}) == CULVERT_AGAIN;
 }
 
-wire::message announcement_of(const route& way, const endpoints& user, bool packed) {
+wire::message announcement_of(const target& way, const endpoints& user, bool packed) {
     wire::start_work_conn start{.proxy_name = way.proxy_name,
                                 .src_port = user.source.port,
                                 .dst_port = user.destination.port,
@@ -44,14 +44,14 @@ work_supply::work_supply(session::control& control, const session::terms& terms,
     }
 }
 
-io::task<stream> work_supply::start(std::shared_ptr<const route> way, endpoints user) {
+io::task<stream> work_supply::start(target_ptr way, endpoints user) {
     const auto announcement = announcement_of(*way, user, carrier_ != nullptr);
     auto work =
         co_await start_any(*way, announcement).within(way->patience, CULVERT_FAILURE_UNANSWERED);
     co_return way->path.open(std::move(work), terms_->secret);
 }
 
-io::task<stream> work_supply::start_any(const route& way, const wire::message& announcement) {
+io::task<stream> work_supply::start_any(const target& way, const wire::message& announcement) {
     stream work;
     if (carrier_ != nullptr) {
         if (carrier_->open(way.patience, work) <= 0) {

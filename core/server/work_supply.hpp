@@ -4,29 +4,14 @@
 // ReqWorkConn and dials in, and a few of its connections wait in a pool.
 #pragma once
 
+#include "server/target.hpp"
 #include "session/control.hpp"
-#include "session/proxy_path.hpp"
-#include "session/terms.hpp"
 
 #include <culvert/proxy.hpp>
 
 #include <list>
 
 namespace culvert::server {
-
-/// A proxy as its users' connections know it.
-struct route {
-    route(const session::current_setup& tools, value definition, const std::string& run_id,
-          std::uint64_t ordinal)
-        : proxy_name(definition["name"].text()),
-          path(CULVERT_SERVER, tools, definition, "[" + run_id + "] [" + proxy_name + "]"),
-          patience(tools.get()->config()["userConnTimeout"].integer()), revision(ordinal) {}
-
-    std::string proxy_name;
-    session::proxy_path path;
-    std::chrono::seconds patience;
-    std::uint64_t revision; ///< 0 toward frp.
-};
 
 class work_supply : pinned {
 public:
@@ -36,7 +21,7 @@ public:
 
     /// A work connection of plain bytes, on which the client has been told who the user is.
     /// Throws `failure`.
-    io::task<stream> start(std::shared_ptr<const route> way, endpoints user);
+    io::task<stream> start(target_ptr way, endpoints user);
 
     /// Takes a work connection that the client has dialed, unless the pool is full.
     [[nodiscard]] bool offer(stream& work);
@@ -53,7 +38,7 @@ private:
         void on_ready(std::uint32_t events);
     };
 
-    io::task<stream> start_any(const route& way, const wire::message& announcement);
+    io::task<stream> start_any(const target& way, const wire::message& announcement);
     io::task<stream> take();
     io::task<stream> wait_in_line();
     void ask_again();

@@ -14,6 +14,7 @@ struct proxy_status {
     std::string error;
     std::string local_address;
     std::string remote_address;
+    std::map<std::string, std::uint64_t> counters; ///< Beyond frp: those that its plugin names.
 };
 
 /// What came of a reload beyond this process.

@@ -43,14 +43,33 @@ stream proxy_path::open(stream work, std::string_view secret) const {
     return work;
 }
 
+void proxy_path::count(std::string_view counter, std::uint64_t by) const {
+    const std::scoped_lock guard(counts_lock_);
+    auto found = named_counts_.find(counter);
+    if (found == named_counts_.end()) {
+        found = named_counts_.emplace(counter, 0).first;
+    }
+    found->second += by;
+}
+
+std::map<std::string, std::uint64_t> proxy_path::named_counts() const {
+    const std::scoped_lock guard(counts_lock_);
+    return {named_counts_.begin(), named_counts_.end()};
+}
+
 void proxy_path::report_traffic() const {
     auto in = counters_->bytes_to_tunnel.load();
     auto out = counters_->bytes_from_tunnel.load();
     if (side_ == CULVERT_CLIENT) {
         std::swap(in, out);
     }
-    log::info("{} traffic: {} bytes in, {} bytes out, {} connections open, {} in total", label_, in,
-              out, counters_->open_connections.load(), counters_->total_connections.load());
+    std::string named;
+    for (const auto& [counter, total] : named_counts()) {
+        named += fmt::format(", {} {}", total, counter);
+    }
+    log::info("{} traffic: {} bytes in, {} bytes out, {} connections open, {} in total{}", label_,
+              in, out, counters_->open_connections.load(), counters_->total_connections.load(),
+              named);
 }
 
 std::vector<const plugin::provision*> proxy_parts(const plugin::catalog& plugins, value proxy) {

@@ -23,6 +23,10 @@ public:
         return counters_;
     }
 
+    /// The counters that the proxy's plugin names.
+    void count(std::string_view counter, std::uint64_t by) const;
+    [[nodiscard]] std::map<std::string, std::uint64_t> named_counts() const;
+
     /// Logs the counters, with "in" for what users sent.
     void report_traffic() const;
 
@@ -34,6 +38,8 @@ private:
     bool compressed_;
     std::shared_ptr<io::token_bucket> bucket_;
     std::shared_ptr<io::traffic> counters_ = std::make_shared<io::traffic>();
+    mutable std::mutex counts_lock_;
+    mutable std::map<std::string, std::uint64_t, std::less<>> named_counts_;
 };
 
 /// The plugins that a proxy's definition calls for: its type first.

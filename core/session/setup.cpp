@@ -1,5 +1,6 @@
 #include "session/setup.hpp"
 
+#include <culvert/abi/front.h>
 #include <culvert/abi/transport.h>
 
 #include <fmt/core.h>
@@ -31,17 +32,28 @@ const plugin::provision& auth_method_in(const config::configuration& config) {
     return *config.plugins().find(CULVERT_AUTH_ID, config.root()["auth"]["method"].text());
 }
 
+bool is_turned_on(const plugin::provision& listener, value config) {
+    const auto key = config.at_path(listener.listens_if);
+    return listener.listens_if.empty() || key.boolean() || !key.text().empty() ||
+           !key.elements().empty();
+}
+
 } // namespace
 
 std::vector<const plugin::provision*> transports_in(culvert_side side,
                                                     const config::configuration& config) {
     auto transports = config.plugins().all(CULVERT_TRANSPORT_ID);
     std::erase_if(transports, [&, root = config.root()](const auto* each) {
-        return side == CULVERT_CLIENT
-                   ? each->name != root["transport"]["protocol"].text()
-                   : !each->listens_if.empty() && !root.at_path(each->listens_if).boolean();
+        return side == CULVERT_CLIENT ? each->name != root["transport"]["protocol"].text()
+                                      : !is_turned_on(*each, root);
     });
     return transports;
+}
+
+std::vector<const plugin::provision*> fronts_in(const config::configuration& config) {
+    auto fronts = config.plugins().all(CULVERT_FRONT_ID);
+    std::erase_if(fronts, [&](const auto* each) { return !is_turned_on(*each, config.root()); });
+    return fronts;
 }
 
 std::vector<const plugin::provision*> connection_parts(culvert_side side,

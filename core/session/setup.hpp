@@ -39,6 +39,9 @@ private:
 [[nodiscard]] std::vector<const plugin::provision*>
 transports_in(culvert_side side, const config::configuration& config);
 
+/// The fronts that a server's config turns on.
+[[nodiscard]] std::vector<const plugin::provision*> fronts_in(const config::configuration& config);
+
 /// The auth method, transports and layers that connections are made of.
 [[nodiscard]] std::vector<const plugin::provision*>
 connection_parts(culvert_side side, const config::configuration& config);

@@ -2,9 +2,16 @@
 #pragma once
 
 #include "io/relay.hpp"
+#include "plugin/catalog.hpp"
 #include "wire/messages.hpp"
 
+#include <culvert/abi/proxy.h>
+
 namespace culvert::session {
+
+/// An extension: on a work connection of a proxy in a group, the client sends one byte once it has
+/// reached the local service. Until then, the server can give the user to another member.
+inline constexpr std::string_view dial_reports = "dial-reports";
 
 struct terms {
     std::string run_id;
@@ -23,11 +30,18 @@ struct terms {
     }
 };
 
-/// The extensions that make sense on a connection with or without a carrier.
-[[nodiscard]] inline std::vector<std::string> extensions_for(bool multiplexed) {
+/// The extensions that make sense on a connection with or without a carrier, and those of plugins.
+[[nodiscard]] inline std::vector<std::string> extensions_for(bool multiplexed,
+                                                             const plugin::catalog& plugins) {
     using namespace wire::extension;
-    return {std::string(half_close), std::string(server_ping), std::string(batches),
-            std::string(notices), std::string(multiplexed ? server_streams : work_key)};
+    std::vector offered{
+        std::string(half_close),   std::string(server_ping),
+        std::string(batches),      std::string(notices),
+        std::string(dial_reports), std::string(multiplexed ? server_streams : work_key)};
+    for (const auto* type : plugins.all(CULVERT_PROXY_ID)) {
+        offered.insert(offered.end(), type->offers.begin(), type->offers.end());
+    }
+    return offered;
 }
 
 } // namespace culvert::session

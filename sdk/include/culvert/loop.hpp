@@ -32,6 +32,11 @@ private:
     handle handle_;
 };
 
+/// As in abi/loop.h.
+[[nodiscard]] inline handle watch_shutdown(callback<> on_shutdown) {
+    return handle(host_loop().watch_shutdown(on_shutdown.function, on_shutdown.context));
+}
+
 /// Runs `work()` where it may block, then `done(result)` on this loop unless the handle is gone
 /// by then. `work` runs in any case, so it must own what it uses. Neither may throw.
 template <class Work, class Done>

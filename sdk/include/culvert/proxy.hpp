@@ -105,6 +105,9 @@ public:
         proxy_host().forward_work(raw_, work.release(), &user);
     }
 
+    /// Only inside the constructor of a Service.
+    [[nodiscard]] value config() const noexcept { return value(proxy_host().client_config(raw_)); }
+
     /// These two only inside `serve`.
     [[nodiscard]] handle hold() const noexcept { return handle(proxy_host().hold_service(raw_)); }
     [[nodiscard]] bool peer_has(std::string_view extension) const noexcept {
@@ -120,10 +123,10 @@ public:
     }
 
     /// Empty unless the proxy asks for one.
-    [[nodiscard]] std::string proxy_header(const endpoints& user, bool datagram) const {
+    [[nodiscard]] std::string proxy_header(const endpoints& user, bool for_datagrams) const {
         std::array<char, 128> room{};
-        return {room.data(),
-                proxy_host().proxy_header(raw_, &user, datagram ? 1 : 0, room.data(), room.size())};
+        return {room.data(), proxy_host().proxy_header(raw_, &user, for_datagrams ? 1 : 0,
+                                                       room.data(), room.size())};
     }
 
 private:

@@ -16,10 +16,15 @@ public:
         return route(route_host().find(&key));
     }
 
+    [[nodiscard]] static route foresee(std::string_view table, std::string_view name,
+                                       std::string_view path = {}) noexcept {
+        const culvert_route_key key{text(table), text(name), text(path)};
+        return route(route_host().foresee(&key));
+    }
+
     [[nodiscard]] static bool exists(std::string_view table, std::string_view name,
                                      std::string_view path = {}) noexcept {
-        const culvert_route_key key{text(table), text(name), text(path)};
-        return route_host().exists(&key) != 0;
+        return static_cast<bool>(foresee(table, name, path));
     }
 
     explicit operator bool() const noexcept { return raw_ != nullptr; }
@@ -34,6 +39,10 @@ public:
     [[nodiscard]] bool is_open() const noexcept { return route_host().is_open(raw()) != 0; }
     [[nodiscard]] value definition() const noexcept {
         return value(route_host().definition(raw()));
+    }
+
+    [[nodiscard]] bool peer_has(std::string_view extension) const noexcept {
+        return route_host().client_has(raw(), text(extension)) != 0;
     }
 
     void forward(stream user) const noexcept { route_host().forward_user(raw(), user.release()); }

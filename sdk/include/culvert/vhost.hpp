@@ -93,15 +93,15 @@ inline constexpr std::size_t longest_domain = 253;
     return leases;
 }
 
-/// The first answer of `look(table, name)` that is true. The names are `host`, its wildcards down
-/// to two labels, and "*". Each is looked up for `user`, and then for anyone.
-template <class Look>
-[[nodiscard]] auto match_host(std::string_view table, std::string_view host, std::string_view user,
-                              Look look) {
+/// The first route that `look` finds. The names are `host`, its wildcards down to two labels, and
+/// "*". Each is looked up for `user`, and then for anyone.
+[[nodiscard]] inline route match_host(std::string_view table, std::string_view host,
+                                      std::string_view user, std::string_view path,
+                                      decltype(route::find)& look) {
     const auto users_table = user.empty() ? std::string() : table_for(table, user);
     const auto look_for = [&](std::string_view name) {
-        auto found = user.empty() ? decltype(look(table, name))() : look(users_table, name);
-        return found ? std::move(found) : look(table, name);
+        auto found = user.empty() ? route() : look(users_table, name, path);
+        return found ? std::move(found) : look(table, name, path);
     };
     if (auto found = look_for(host)) {
         return found;
@@ -120,17 +120,18 @@ template <class Look>
 /// `host` is canonical.
 [[nodiscard]] inline route find_host(std::string_view table, std::string_view host,
                                      std::string_view user = {}, std::string_view path = {}) {
-    return match_host(table, host, user, [path](std::string_view in, std::string_view name) {
-        return route::find(in, name, path);
-    });
+    return match_host(table, host, user, path, route::find);
 }
 
 /// The same, without taking a group member's turn.
+[[nodiscard]] inline route foresee_host(std::string_view table, std::string_view host,
+                                        std::string_view user = {}, std::string_view path = {}) {
+    return match_host(table, host, user, path, route::foresee);
+}
+
 [[nodiscard]] inline bool has_host(std::string_view table, std::string_view host,
                                    std::string_view user = {}, std::string_view path = {}) {
-    return match_host(table, host, user, [path](std::string_view in, std::string_view name) {
-        return route::exists(in, name, path);
-    });
+    return static_cast<bool>(foresee_host(table, host, user, path));
 }
 
 /// For `entry::announce`. As in frp, the web's own ports are left out.

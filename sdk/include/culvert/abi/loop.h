@@ -26,6 +26,10 @@ typedef struct culvert_loop {
      * Give it back with that size, on any thread, as soon as it is drained. [any thread] */
     char* (*borrow)(size_t* size);
     void (*give_back)(char* block, size_t size);
+
+    /* Calls `on_shutdown` once the process has begun to shut down, or soon if it has. It waits for
+     * its connections then, so one that is idle should close. The call may be repeated. [loop] */
+    culvert_handle* (*watch_shutdown)(culvert_callback on_shutdown, void* context);
 } culvert_loop;
 
 #endif

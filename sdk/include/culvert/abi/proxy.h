@@ -103,15 +103,19 @@ typedef struct culvert_proxy_host {
      * proxy's traffic. [any loop] */
     culvert_stream* (*count_traffic)(culvert_service* service, culvert_stream* work);
 
-    /* The PROXY header that the proxy asks for: of version 2 in any case if `datagram` is not 0.
-     * Returns its size, 0 for none, and copies it to `into` if it fits, as it does in 128 bytes.
+    /* The PROXY header that the proxy asks for: of version 2 in any case if `for_datagrams` is not
+     * 0. Returns its size, 0 for none, and copies it to `into` if it fits, as it does in 128 bytes.
      * [any loop] */
     size_t (*proxy_header)(culvert_service* service, const culvert_endpoints* user,
-                           int32_t datagram, char* into, size_t capacity);
+                           int32_t for_datagrams, char* into, size_t capacity);
 
     /* Keeps `service` valid, and the plugin's client half unreleased, until the handle is released.
      * For a work connection, which may outlive its proxy. [inside `serve`] */
     culvert_handle* (*hold_service)(culvert_service* service);
+
+    /* The client's config. A reload that changes the plugin's keys in it opens the service anew.
+     * [inside `open_service`] */
+    const culvert_value* (*client_config)(culvert_service* service);
 } culvert_proxy_host;
 
 #endif

@@ -30,14 +30,14 @@ typedef struct culvert_routes {
                              culvert_error* error);
 
     /* The proxy with that table and name and the longest prefix of the path, or NULL. A group's
-     * members take turns. `exists` takes nobody's turn. */
+     * members take turns. `foresee` gives the one whose turn is next, and leaves it that turn. */
     culvert_route* (*find)(const culvert_route_key* key);
-    int32_t (*exists)(const culvert_route_key* key);
+    culvert_route* (*foresee)(const culvert_route_key* key);
 
     /* The next member of its group, or NULL when all have been tried since `find`. */
     culvert_route* (*alternative)(const culvert_route* route);
 
-    /* Whoever gets a route from `find`, `alternative` or `copy` releases it. */
+    /* Whoever gets a route from any of these releases it. */
     culvert_route* (*copy)(const culvert_route* route);
     void (*release)(culvert_route* route);
 
@@ -46,6 +46,9 @@ typedef struct culvert_routes {
 
     /* The keys that the client sent. They live as long as the route. */
     const culvert_value* (*definition)(const culvert_route* route);
+
+    /* As in culvert_proxy_host. */
+    int32_t (*client_has)(const culvert_route* route, culvert_text extension);
 
     /* As in culvert_proxy_host. `forward_user` goes on to other members if this one fails.
      * `request_work` asks this one only, and its failure means that no byte has reached the local

@@ -1,0 +1,168 @@
+#include "io/tap.hpp"
+
+#include <culvert/stream_base.hpp>
+
+namespace culvert::io {
+namespace {
+
+/// `Self` may replace `prepare`, which comes before any I/O, and `received` and `sent`.
+template <class Self>
+class tap : public stream_base<Self> {
+public:
+    status read(std::span<char> into) noexcept {
+        const auto result = when_prepared([&] { return lower_.read(into); });
+        self().received(count_of(result));
+        return result;
+    }
+
+    status write(std::string_view data) noexcept {
+        const auto result = when_prepared([&] { return lower_.write(data); });
+        self().sent(count_of(result));
+        return result;
+    }
+
+    status peek(std::string_view& lent) noexcept {
+        return when_prepared([&] { return lower_.peek(lent); });
+    }
+
+    void consume(std::size_t count) noexcept {
+        lower_.consume(count);
+        self().received(count);
+    }
+
+    status reserve(std::span<char>& lent) noexcept {
+        return when_prepared([&] { return lower_.reserve(lent); });
+    }
+
+    void commit(std::size_t count) noexcept {
+        lower_.commit(count);
+        self().sent(count);
+    }
+
+    void close(culvert_ending ending) noexcept {
+        if (ending == CULVERT_FINISH) {
+            lower_.finish();
+        }
+        delete &self();
+    }
+
+    [[nodiscard]] std::size_t fact(culvert_fact which, std::span<char> into) const noexcept {
+        return lower_.fact(which, into);
+    }
+
+    static status prepare() noexcept { return 1; }
+    static void received(std::size_t /*count*/) noexcept {}
+    static void sent(std::size_t /*count*/) noexcept {}
+
+private:
+    friend Self;
+
+    /// It lends only what `lower` does, so it needs a table of its own.
+    explicit tap(stream lower) noexcept : lower_(std::move(lower)), own_ops_(*this->ops) {
+        if (!lower_.lends_bytes()) {
+            own_ops_.peek = nullptr;
+            own_ops_.consume = nullptr;
+        }
+        if (!lower_.lends_room()) {
+            own_ops_.reserve = nullptr;
+            own_ops_.commit = nullptr;
+        }
+        this->ops = &own_ops_;
+    }
+
+    Self& self() noexcept { return static_cast<Self&>(*this); }
+
+    status when_prepared(auto call) noexcept {
+        const auto prepared = self().prepare();
+        return prepared > 0 ? call() : prepared;
+    }
+
+    stream lower_;
+    culvert_stream_ops own_ops_;
+};
+
+class counting final : public tap<counting> {
+public:
+    counting(stream tunnel, std::shared_ptr<traffic> counted)
+        : tap(std::move(tunnel)), counted_(std::move(counted)) {
+        lower_.on_ready(bind<&counting::pass_on>(this));
+        ++counted_->open_connections;
+        ++counted_->total_connections;
+    }
+
+    ~counting() {
+        --counted_->open_connections;
+        if (const auto reason = lower_ ? lower_.why_cut() : std::string();
+            !reason.empty() && counted_->on_cut) {
+            counted_->on_cut(reason);
+        }
+    }
+
+    void shutdown() noexcept { lower_.shutdown(); }
+
+    void received(std::size_t count) noexcept { add(counted_->bytes_from_tunnel, count); }
+    void sent(std::size_t count) noexcept { add(counted_->bytes_to_tunnel, count); }
+
+private:
+    static void add(std::atomic<std::uint64_t>& counter, std::size_t count) noexcept {
+        if (count > 0) {
+            counter.fetch_add(count, std::memory_order_relaxed);
+        }
+    }
+
+    void pass_on(std::uint32_t events) { notify(events); }
+
+    std::shared_ptr<traffic> counted_;
+};
+
+class signing final : public tap<signing> {
+public:
+    explicit signing(stream lower) : tap(std::move(lower)) {
+        lower_.on_ready(bind<&signing::pass_on>(this));
+    }
+
+    status prepare() noexcept {
+        if (signed_ <= 0) {
+            signed_ = lower_.write("\1");
+            used_ = true;
+            if (signed_ > 0 && ended_) {
+                lower_.shutdown();
+            }
+        }
+        return signed_;
+    }
+
+    void shutdown() noexcept {
+        ended_ = true;
+        if (signed_ > 0) {
+            lower_.shutdown();
+        }
+        prepare();
+    }
+
+private:
+    /// A reader too may have been waiting for room for the sign.
+    void pass_on(std::uint32_t events) {
+        if (used_ && signed_ <= 0) {
+            prepare();
+            events |= CULVERT_READABLE | CULVERT_WRITABLE;
+        }
+        notify(events);
+    }
+
+    status signed_ = CULVERT_AGAIN;
+    bool used_ = false;
+    bool ended_ = false;
+};
+
+} // namespace
+
+stream with_counters(stream tunnel, std::shared_ptr<traffic> counted) {
+    return stream(new counting(std::move(tunnel), std::move(counted)));
+}
+
+stream with_sign_of_use(stream lower) {
+    return stream(new signing(std::move(lower)));
+}
+
+} // namespace culvert::io
