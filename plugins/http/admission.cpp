@@ -19,14 +19,16 @@ public:
         name_ = for_proxy_ && offered.empty() ? basic_credentials(to_origin).user : offered_.user;
     }
 
-    [[nodiscard]] route find() const { return find(normal_path(sent_path_)); }
+    [[nodiscard]] route find() const {
+        return find_host(route_table, host, name_, normal_path(sent_path_));
+    }
 
     /// The backend gets the path as it was sent, and may not read it as we do. So the password of
     /// every proxy that the path could belong to is asked for.
     [[nodiscard]] bool may_enter(const backend& found) const {
         return found.password().admit(offered_) &&
                std::ranges::all_of(other_readings(sent_path_), [&](const std::string& path) {
-                   const auto other = find(path);
+                   const auto other = foresee_host(route_table, host, name_, path);
                    return !other || credentials_of(other.definition()).admit(offered_);
                });
     }
@@ -41,10 +43,6 @@ public:
     std::string host;
 
 private:
-    [[nodiscard]] route find(std::string_view path) const {
-        return find_host(route_table, host, name_, path);
-    }
-
     std::string_view sent_path_;
     bool for_proxy_;
     credentials offered_;

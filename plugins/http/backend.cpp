@@ -38,7 +38,7 @@ std::shared_ptr<backend> backend::of(const route& proxy) {
 backend::backend(const route& proxy)
     : proxy_(proxy.copy()), password_(credentials_of(proxy.definition())),
       headers_(proxy.definition()),
-      is_shared_(false && !sends_proxy_header(proxy.definition())) {}
+      is_shared_(proxy.peer_has(shared_backends) && !sends_proxy_header(proxy.definition())) {}
 
 stream backend::take(const user_context& user) {
     if (is_shared_) {

@@ -61,6 +61,7 @@ private:
 
     deadline deadline_{bind<&http1_connection::on_timeout>(this)};
     std::optional<timer> next_turn_;
+    handle shutdown_watch_ = watch_shutdown(bind<&http1_connection::on_shutdown>(this));
     awaited awaited_ = awaited::backend;
     bool is_first_ = true;
     bool is_blocked_ = false; ///< The user takes no more for now.

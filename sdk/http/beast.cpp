@@ -70,7 +70,7 @@ private:
 
     void on_field_impl(beast::http::field kind, text name, text whole, outcome) override {
         std::string_view value = whole;
-        if (is_folded(value)) {
+        if (is_folded(name, value)) {
             refusal_ = 400;
             return;
         }
@@ -92,11 +92,12 @@ private:
         head_->fields.push_back({name, value});
     }
 
-    /// Beast joins a folded value in a buffer of its own.
-    [[nodiscard]] bool is_folded(std::string_view value) const noexcept {
+    /// Beast joins a folded value in a buffer of its own, or skips a first line that is blank.
+    [[nodiscard]] bool is_folded(std::string_view name, std::string_view value) const noexcept {
         const std::less<> before;
         return before(value.data(), bytes_.data()) ||
-               before(bytes_.data() + bytes_.size(), value.data());
+               before(bytes_.data() + bytes_.size(), value.data()) ||
+               std::find(name.data() + name.size(), value.data(), '\n') != value.data();
     }
 
     // Bodies never come here.
