@@ -1,0 +1,1 @@
+bundled_plugin(SOURCES udp.cpp LIBRARIES culvert::udp)
