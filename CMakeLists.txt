@@ -21,6 +21,7 @@ if(CULVERT_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+include(cmake/precompiled.cmake)
 
 install(DIRECTORY schemas DESTINATION share/culvert)
 install(FILES LICENSE README.md DESTINATION share/doc/culvert)

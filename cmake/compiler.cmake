@@ -31,12 +31,16 @@ function(optimise_for_size)
 endfunction()
 
 if(CULVERT_SANITIZE)
+  # Older runtimes, GCC 12's too, misread a plugin's thread-local storage when it happens to lie 16
+  # bytes into a page, and then crash: https://github.com/google/sanitizers/issues/1409
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang OR CMAKE_CXX_COMPILER_VERSION VERSION_LESS 22)
+    message(FATAL_ERROR "The sanitizers need clang 22 or later: use the asan or tsan preset.")
+  endif()
   add_compile_options(-fsanitize=${CULVERT_SANITIZE} -fno-sanitize-recover=all
+                      -fsanitize-ignorelist=${CMAKE_CURRENT_LIST_DIR}/unsanitized.txt
                       -fno-omit-frame-pointer)
   # The vptr check needs a descriptor of its own, and gives false reports when there is none.
   add_compile_options(-fno-sanitize=vptr)
-  # TSan cannot see the fences in Asio, which only back up its locks.
-  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-tsan>)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
-  add_link_options(-fsanitize=${CULVERT_SANITIZE})
+  add_link_options(-fsanitize=${CULVERT_SANITIZE} -fuse-ld=lld)
 endif()

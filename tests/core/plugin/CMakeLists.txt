@@ -7,6 +7,7 @@ culvert_add_plugin(fixture_beacon
 add_library(plugin_test_support OBJECT support.cpp)
 target_link_libraries(plugin_test_support PUBLIC culvert_plugin nlohmann_json::nlohmann_json)
 target_include_directories(plugin_test_support PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_compile_options(plugin_test_support PRIVATE -O0) # As for the tests themselves.
 target_compile_definitions(plugin_test_support PRIVATE
   BEACON_PLUGIN="$<TARGET_FILE:fixture_beacon>"
   TRIAL_PROGRAM="${CMAKE_CURRENT_BINARY_DIR}/fixture_trial")
