@@ -1,6 +1,7 @@
 #include "service.hpp"
 
 #include "backend.hpp"
+#include "frps_work.hpp"
 
 #include <culvert/http/reader.hpp>
 #include <culvert/log.hpp>
@@ -8,76 +9,6 @@
 
 namespace culvert::http {
 namespace {
-
-/// A work connection that adds "Connection: close" to the final response written to it, whatever
-/// the backend says. frps then uses it no more, and keeps that field from the user.
-class single_use final : public stream_base<single_use> {
-public:
-    explicit single_use(stream work) noexcept : work_(std::move(work)) {
-        work_.on_ready(bind<&single_use::on_work_ready>(this));
-    }
-
-    status write(std::string_view data) {
-        while (!addition_.empty()) {
-            const auto written = work_.write(addition_);
-            if (written <= 0) {
-                return written;
-            }
-            addition_.remove_prefix(count_of(written));
-        }
-        if (next_ == line::any) {
-            return work_.write(data);
-        }
-        const auto written =
-            work_.write(data.substr(0, std::min(data.find('\n'), data.size()) + 1));
-        data = data.substr(0, count_of(written));
-        line_.append(data.substr(0, status_end - line_.size()));
-        if (data.ends_with('\n')) {
-            end_line();
-        }
-        return written;
-    }
-
-    status read(std::span<char> into) noexcept { return work_.read(into); }
-    void shutdown() noexcept { work_.shutdown(); }
-
-    void close(culvert_ending ending) noexcept {
-        if (ending == CULVERT_FINISH) {
-            work_.finish();
-        }
-        delete this;
-    }
-
-    std::size_t fact(culvert_fact which, std::span<char> into) const noexcept {
-        return work_.fact(which, into);
-    }
-
-private:
-    enum class line : std::uint8_t { status, interim_field, any };
-
-    static constexpr auto status_end = std::string_view("HTTP/1.1 200").size();
-
-    void on_work_ready(std::uint32_t events) noexcept { notify(events); }
-
-    void end_line() {
-        if (next_ == line::interim_field) {
-            next_ = line_ == "\r\n" || line_ == "\n" ? line::status : line::interim_field;
-        } else if (line_.ends_with(" 101")) {
-            next_ = line::any;
-        } else if (line_.find(" 1") != std::string::npos) {
-            next_ = line::interim_field;
-        } else {
-            next_ = line::any;
-            addition_ = "Connection: close\r\n";
-        }
-        line_.clear();
-    }
-
-    stream work_;
-    line next_ = line::status;
-    std::string line_; ///< The beginning of the line that is being written.
-    std::string_view addition_;
-};
 
 /// Waits for a work connection's request. If the user for whom frps asked has left meanwhile, it is
 /// another's, whose address frps has put at the end of X-Forwarded-For.
@@ -98,13 +29,13 @@ public:
         }
         request_head request;
         const bool is_parsed = result > 0 && parse_request(bytes, request) == 0;
-        if (is_parsed && request.method == "CONNECT") {
-            forward(std::move(work_)); // It has a connection of its own, and headers as sent.
-        } else if (result > 0 || in_.why_failed() == fault::too_large) {
-            if (is_parsed && is_named_) {
-                take_address(request.find("X-Forwarded-For"));
-            }
-            forward(stream(new single_use(std::move(work_))));
+        // CONNECT gets a connection of its own, and its headers are the user's.
+        if (is_parsed && is_named_ && request.method != "CONNECT") {
+            take_address(request.find("X-Forwarded-For"));
+        }
+        if (result > 0 || in_.why_failed() == fault::too_large) {
+            auto whole = with_prefix(std::string(in_.read_ahead()), std::move(work_));
+            host_.forward(stream(new frps_work(std::move(whole), nullptr)), user_);
         }
         leave();
     }
@@ -115,10 +46,6 @@ private:
     void take_address(std::string_view chain) {
         const auto last = chain.substr(chain.find_last_of(", ") + 1);
         user_.source = parse_ip(std::string(last), user_.source.port).value_or(user_.source);
-    }
-
-    void forward(stream work) {
-        host_.forward(with_prefix(std::string(in_.read_ahead()), std::move(work)), user_);
     }
 
     void leave() { delete this; }
@@ -146,11 +73,17 @@ http_service::http_service(service host, value proxy)
     });
 }
 
+http_service::~http_service() {
+    *is_open_ = false;
+}
+
 void http_service::serve(stream work, const endpoints& user) const {
-    if (sends_proxy_header_ && !host_.peer_has(shared_backends)) {
+    if (host_.peer_has(shared_backends)) {
+        host_.forward(std::move(work), user);
+    } else if (sends_proxy_header_) {
         (new first_request(host_, std::move(work), user, server_names_user_))->on_ready(0);
     } else {
-        host_.forward(std::move(work), user);
+        host_.forward(stream(new frps_work(std::move(work), is_open_)), user);
     }
 }
 

@@ -1,22 +1,22 @@
-// The client's half of an `http` proxy. It relays, as the server does all the HTTP.
-//
-// But frps sends many users' requests over one work connection, whose PROXY header names only one
-// of them. So toward frps, a proxy with PROXY headers lets each carry a single request.
+// The client's half of an `http` proxy. It relays, as the server does all the HTTP. Only toward
+// frps does it look at what passes: frps_work.hpp says why.
 #pragma once
 
 #include <culvert/proxy.hpp>
 
 namespace culvert::http {
 
-class http_service {
+class http_service : pinned {
 public:
     /// Throws `failure`.
     http_service(service host, value proxy);
+    ~http_service();
 
     void serve(stream work, const endpoints& user) const;
 
 private:
     service host_;
+    std::shared_ptr<std::atomic<bool>> is_open_ = std::make_shared<std::atomic<bool>>(true);
     bool sends_proxy_header_;
     bool server_names_user_ = true; ///< In X-Forwarded-For, as no rule overwrites that.
 };

@@ -157,13 +157,14 @@ bool parse_response(std::string_view bytes, std::string_view method, response_he
             return false;
         }
     }
-    if (into.status == 101 || (method == "CONNECT" && into.status / 100 == 2)) {
-        into.body = framing::until_end;
-    } else if (into.status < 200 || into.status == 204 || into.status == 304 || method == "HEAD") {
+    const bool is_tunnel = into.status == 101 || (method == "CONNECT" && into.status / 100 == 2);
+    const bool has_no_body =
+        into.status < 200 || into.status == 204 || into.status == 304 || method == "HEAD";
+    if (has_no_body && !is_tunnel) {
         into.body = framing::none;
         into.keep_alive = into.is_http_1_0 ? into.lists("Connection", "keep-alive")
                                            : !into.lists("Connection", "close");
-    } else if (into.body == framing::none) {
+    } else if (is_tunnel || into.body == framing::none) {
         into.body = framing::until_end;
     }
     into.keep_alive = into.keep_alive && into.body != framing::until_end;

@@ -7,15 +7,25 @@ from contextlib import closing, contextmanager
 from support.ends import new_pair
 from support.plugin_files import bundled, install
 from support.process import PROMPT_EXIT
+from support.programs import CULVERT, FRP, needs_frp
 from support.sockets import connect, is_refused
 from support.waiting import wait_until
 from support.web import Peer, ScriptedSite, mirrored, request, response, web_proxy
 
 
-def web_pair(lab, proxy, server=None):
+def web_pair(lab, proxy, server=None, programs=None):
     """The pair, and its port for virtual hosts."""
     port = lab.port()
-    return new_pair(lab, server={"vhostHTTPPort": port} | (server or {}), proxies=[proxy]), port
+    server = {"vhostHTTPPort": port} | (server or {})
+    return new_pair(lab, server=server, proxies=[proxy], programs=programs), port
+
+
+def begin(lab, port, listener):
+    user = Peer(lab.connect(port))
+    user.send(request())
+    backend = Peer(listener.accept())
+    backend.read_head()
+    return user, backend
 
 
 @contextmanager
@@ -59,24 +69,35 @@ def test_a_kept_connection_follows_its_proxy_through_reloads(lab):
     wait_until(lambda: user.ask().status == 404, "the route to go")
 
 
+@needs_frp
+def test_frps_is_made_to_give_up_its_connections_to_a_former_backend(lab):
+    former = lab.listener()
+    pair, port = web_pair(lab, web_proxy(former), programs=(FRP, CULVERT))
+    pair.start()
+    (idle, pooled), (busy, slow) = (begin(lab, port, former) for _ in range(2))
+    pooled.send(response())
+    idle.read_message()
+
+    pair.change_proxy({"localPort": mirrored(lab, "new")["localPort"]})
+    slow.send(response(b"finished"))
+    assert busy.read_message().body == b"finished"
+    assert slow.read_rest() == pooled.read_rest() == b""
+    assert busy.ask(method="POST")["Name"] == "new"
+
+
 def test_a_removed_proxy_finishes_its_response_and_closes_its_connections(lab):
     listener = lab.listener()
     pair, port = web_pair(lab, web_proxy(listener))
     pair.start()
-    users, backends = [], []
-    for _ in range(2):
-        users.append(Peer(lab.connect(port)))
-        users[-1].send(request())
-        backends.append(Peer(listener.accept()))
-        backends[-1].read_head()
-    backends[0].send(response())
-    users[0].read_message()
+    (idle, pooled), (busy, slow) = (begin(lab, port, listener) for _ in range(2))
+    pooled.send(response())
+    idle.read_message()
 
     pair.client.reload({"proxies": []})
-    assert backends[0].read_rest() == b""
-    backends[1].send(response(b"finished"))
-    assert users[1].read_message().body == b"finished"
-    assert backends[1].read_rest() == b""
+    assert pooled.read_rest() == b""
+    slow.send(response(b"finished"))
+    assert busy.read_message().body == b"finished"
+    assert slow.read_rest() == b""
 
 
 def test_the_servers_keys_are_reloaded_under_traffic(lab):
