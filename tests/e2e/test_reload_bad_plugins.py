@@ -30,7 +30,7 @@ BAD_FILES = {
     "manifest_key": (lambda: patched(b'"provides"', b'"promises"'), "bad manifest"),
     "schema": (lambda: patched(b'"minimum"', b'"minimal"'), "bad schema"),
     "no_entry": (lambda: patched(b"_plugin_entry", b"_plugin_other"), "culvert_plugin_entry"),
-    "missing_symbol": (lambda: patched(b"abort\0", b"amiss\0"), "undefined symbol: amiss"),
+    "missing_symbol": (lambda: patched(b"malloc\0", b"absent\0"), "undefined symbol: absent"),
     "crash": (lambda: stamp("crashing"), "crashed while loading"),
 }
 
