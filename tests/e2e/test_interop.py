@@ -95,10 +95,29 @@ def test_a_remote_frps_is_unproven(lab):
     assert "client login info" not in server.log
 
 
-# Isolated, as that suite picks its ports from a fixed range and listens on every address.
-@isolated
-def test_the_example_spec_of_frps_suite_passes(lab):
+# Parts of frp's own suite: a file, a pattern for names in it, and how many specs that makes.
+# Those under legacy/ need INI configs.
+SPECS = {
+    "example": ("examples.go", "", 1),
+    "types": ("v1/basic/basic.go", "TCP && UDP|HTTP|TCPMUX", 5),
+    "http": ("v1/basic/http.go", "", 11),
+    "tcpmux": ("v1/basic/tcpmux.go", "", 3),
+    "groups": ("v1/features/group.go", "Load Balancing", 3),
+    "health": ("v1/features/group.go", "Health Check", 2),
+    # "by Server" needs httpPlugins.
+    "bandwidth": ("v1/features/bandwidth_limit.go", "by Client", 1),
+    # The other two need the client plugins http2https and https2http.
+    "real_ip": ("v1/features/real_ip.go", "Header|Proxy Protocol", 5),
+}
+
+
+@pytest.mark.parametrize("part", SPECS)
+@pytest.mark.skipif(CULVERT.is_sanitized, reason="that suite allows 2 s for an answer")
+@isolated  # That suite picks its ports from a fixed range and listens on every address.
+def test_frps_own_specs_pass(lab, part):
+    file, names, count = SPECS[part]
     links = [f"-{name}-path={CULVERT.link_as(lab.folder / name)}" for name in ["frps", "frpc"]]
-    command = [FRP.path("frp-e2e.test"), "-ginkgo.focus=Feature: Example", *links]
-    done = run(*command, env={"TMPDIR": lab.folder}, cwd=lab.folder)
-    assert done.returncode == 0 and "1 Passed" in done.stdout, done.stdout
+    focus = [f"-ginkgo.focus-file={file}", f"-ginkgo.focus={names}", "-ginkgo.no-color"]
+    command = [FRP.path("frp-e2e.test"), *focus, *links]
+    done = run(*command, env={"TMPDIR": lab.folder}, patience=120, cwd=lab.folder)
+    assert done.returncode == 0 and f" {count} Passed" in done.stdout, done.stdout
