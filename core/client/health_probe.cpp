@@ -29,7 +29,7 @@ std::string as_request_target(std::string_view path) {
 /// Passes over interim responses. What follows the head is never looked at.
 io::task<probe_answer> read_answer(stream& from) {
     std::string received(http::largest_head, '\0');
-    std::string_view unread(received.data(), 0);
+    auto unread = std::string_view(received).substr(0, 0);
     for (auto room = std::span(received); !room.empty();) {
         const auto count = co_await io::read_some(from, room);
         room = room.subspan(count);
