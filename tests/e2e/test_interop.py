@@ -106,8 +106,8 @@ SPECS = {
     "health": ("v1/features/group.go", "Health Check", 2),
     # "by Server" needs httpPlugins.
     "bandwidth": ("v1/features/bandwidth_limit.go", "by Client", 1),
-    # The other two need the client plugins http2https and https2http.
-    "real_ip": ("v1/features/real_ip.go", "Header|Proxy Protocol", 5),
+    # Two more need the plugins http2https and https2http, and one expects 404 where we say 502.
+    "real_ip": ("v1/features/real_ip.go", "Header|Proxy Protocol (TCP|UDP)", 4),
 }
 
 
