@@ -122,6 +122,7 @@ private:
     buffer reply_;            ///< What is still to be sent.
     std::string early_bytes_; ///< Already read, and meant for the local service.
     timer deadline_{bind<&connect_request::give_up>(this)};
+    handle shutdown_ = watch_shutdown(bind<&connect_request::give_up>(this));
 };
 
 } // namespace

@@ -6,7 +6,7 @@ from support.ends import new_pair
 from support.lab import LOGGED_IN, PROXY_STARTED
 from support.named import read_through
 from support.programs import CULVERT, FRP, needs_frp
-from support.sockets import assert_echoes, is_echoing, is_refused
+from support.sockets import KIB, assert_echoes, is_echoing, is_refused
 from support.waiting import wait_until
 
 PASSED = "[service] health check success"
@@ -70,6 +70,16 @@ def test_a_proxy_follows_its_service_and_live_connections_run_on(lab, server):
     assert pair.client.status()["service"]["status"] == "running"
 
 
+def test_a_udp_proxy_follows_a_check_of_the_tcp_port(lab):
+    tcp_side = lab.echo(port=lab.port())
+    pair = start(lab, tcp_side.port, TCP | {"type": "udp"})
+    pair.client.process.wait_for(PROXY_STARTED)
+    tcp_side.stop_listening()
+    pair.server.process.wait_for("close proxy [service]")
+    lab.echo(port=tcp_side.port)
+    pair.client.process.wait_for(PROXY_STARTED, times=2)
+
+
 def test_only_failures_in_a_row_count(lab):
     service = lab.listener()
     pair = start(lab, service.port, PATIENT_HTTP | {"healthCheck.maxFailed": 2})
@@ -107,7 +117,7 @@ def test_a_service_that_wants_proxy_headers_gets_one_from_the_probe(lab):
     [
         ([redirect("/up")] * 11, "redirects more than 10 times"),
         (["SSH-2.0-x\r\n\r\n"], "not HTTP"),
-        (["HTTP/1.1 200 OK\r\nA: " + "a" * 70_000], "longer than 64 KiB"),
+        (["HTTP/1.1 200 OK\r\nA: ".ljust(64 * KIB, "a")], "longer than 64 KiB"),
     ],
     ids=["loop", "other_protocol", "long_head"],
 )

@@ -11,6 +11,7 @@ from support.backends import Echo
 from support.ends import new_pair
 from support.lab import COMPRESSED, ENCRYPTED
 from support.named import greeting, named_proxy, pairings
+from support.plugin_files import bundled, install
 from support.programs import CULVERT, FRP, needs_frp
 from support.sockets import (
     MIB,
@@ -169,7 +170,7 @@ def test_a_taken_name_and_a_missing_port_are_refused(lab):
     lab.start_client(lab.server().port, [rival]).wait_for("vhost https port is not set")
 
 
-def test_reloads_move_names_and_the_port_under_a_live_connection(lab):
+def test_reloads_change_names_port_and_plugin_under_a_live_connection(lab):
     site = Site(lab, [site_proxy(lab, "shop")])
     _, user = site.visit("shop.test")
     site.pair.change_proxy({"customDomains": ["new.test"]})
@@ -178,6 +179,10 @@ def test_reloads_move_names_and_the_port_under_a_live_connection(lab):
     old_port, site.port = site.port, lab.port()
     site.pair.server.reload({"vhostHTTPSPort": site.port})
     assert is_refused(old_port)
+    assert site.who_serves("new.test") == "shop"
+
+    install(site.pair.server.plugin_dir, "https", bundled("https", revision=1))
+    assert site.pair.server.reload()["plugins"]["changed"] == ["https"]
     assert site.who_serves("new.test") == "shop"
     assert_echoes(user)
     assert site.pair.client.logins == 1

@@ -5,7 +5,10 @@ import pytest
 from support.api import basic_auth
 from support.ends import new_pair
 from support.named import greeting, named_proxy, pairings, read_through
+from support.plugin_files import bundled, install
+from support.process import PROMPT_EXIT
 from support.sockets import MIB, assert_echoes, assert_receives, is_refused, payload, read_to_end
+from support.waiting import wait_until
 
 TCPMUX = {"type": "tcpmux", "multiplexer": "httpconnect"}
 LOCKED = {"httpUser": "ann", "httpPassword": "open:sesame"}
@@ -152,3 +155,29 @@ def test_a_request_under_way_outlives_a_reload(lab):
     board.pair.change_proxy(LOCKED)
     assert board.who_serves("ssh.test") == 407
     assert_echoes(slow)
+
+
+def test_an_old_version_serves_its_users_and_is_then_unloaded(lab):
+    board = Switchboard(lab, [line(lab, "ssh")])
+    server, request = board.pair.server, request_for("ssh.test")
+    slow = board.send(request[:20])
+    assert board.who_serves("ssh.test") == "ssh"
+
+    install(server.plugin_dir, "tcpmux", bundled("tcpmux", revision=1))
+    assert server.reload()["plugins"]["changed"] == ["tcpmux"]
+    assert board.who_serves("ssh.test") == "ssh"
+    slow.sendall(request[20:] + b"early")
+    assert (status_from(slow), greeting(slow)) == (200, "ssh")
+    assert_receives(slow, b"early")
+    assert server.process.mapped_copies("tcpmux") == 2
+    slow.close()
+    wait_until(lambda: server.process.mapped_copies("tcpmux") == 1, "the old version to go")
+
+
+def test_an_unfinished_request_does_not_hold_up_a_shutdown(lab):
+    board = Switchboard(lab, [line(lab, "ssh")])
+    board.send(b"CONNECT ")
+    with board.send(request_for("other.test")) as later:
+        assert status_from(later) == 404
+    board.pair.server.process.terminate()
+    assert board.pair.server.process.exit_status(PROMPT_EXIT) == 0
