@@ -12,10 +12,13 @@ from pathlib import Path
 from typing import Literal
 
 from . import certificate
+from .link import NEAR_ADDRESS, Link
 
 CONTROL_PORT = 7000
 PUBLIC_PORT = 7001
 BACKEND_PORT = 7002
+PUBLIC_ECHO_PORT = 7003
+ECHO_PORT = 7004
 TOKEN = secrets.token_hex(32)
 
 SHARED_PORT_KEYS = {
@@ -23,6 +26,8 @@ SHARED_PORT_KEYS = {
     "https": "vhostHTTPSPort",
     "tcpmux": "tcpmuxHTTPConnectPort",
 }
+
+UDP_PORT_KEYS = {"quic": "quicBindPort", "kcp": "kcpBindPort"}
 
 End = Literal["server", "client"]
 Keys = Mapping[str, object]
@@ -38,6 +43,14 @@ class Settings:
     rathole_transport: Literal["tls", "tcp"] | None = None
     proxy_type: str = "tcp"
     proxy_count: int = 1
+    protocol: str = "tcp"
+    link: Link | None = None
+    with_echo: bool = False
+    """A second proxy, for an echo service."""
+
+    @property
+    def server_address(self) -> str:
+        return NEAR_ADDRESS if self.link else "127.0.0.1"
 
     @property
     def port_shows_readiness(self) -> bool:
@@ -53,16 +66,35 @@ def host_name(index: int) -> str:
 def frp_arguments(end: End, settings: Settings, folder: Path) -> list[str]:
     config: dict[str, object] = {"auth": {"token": TOKEN}, "log": {"level": "warn"}}
     if end == "server":
-        config |= {"bindAddr": "127.0.0.1", "bindPort": CONTROL_PORT, **settings.server}
+        config |= {
+            "bindAddr": settings.server_address,
+            "proxyBindAddr": "127.0.0.1",
+            "bindPort": CONTROL_PORT,
+            **settings.server,
+        }
+        if key := UDP_PORT_KEYS.get(settings.protocol):
+            config[key] = CONTROL_PORT
         if key := SHARED_PORT_KEYS.get(settings.proxy_type):
             config[key] = PUBLIC_PORT
     else:
         if not settings.port_shows_readiness:
             config["log"] = {"level": "info"}
+        proxies = [_proxy(settings, index) for index in range(settings.proxy_count)]
+        if settings.with_echo:
+            proxies.append(
+                {
+                    "name": "echo",
+                    "type": "tcp",
+                    "localPort": ECHO_PORT,
+                    "remotePort": PUBLIC_ECHO_PORT,
+                }
+            )
+        if settings.protocol != "tcp":
+            config["transport"] = {"protocol": settings.protocol}
         config |= {
-            "serverAddr": "127.0.0.1",
+            "serverAddr": settings.server_address,
             "serverPort": CONTROL_PORT,
-            "proxies": [_proxy(settings, index) for index in range(settings.proxy_count)],
+            "proxies": proxies,
             **settings.client,
         }
     path = folder / f"{end}.json"
@@ -91,21 +123,28 @@ def rathole_arguments(end: End, settings: Settings, folder: Path) -> list[str]:
         "default_token": TOKEN,
         "transport.type": settings.rathole_transport,
         "transport.tcp.nodelay": True,
-        "services.bench.type": settings.proxy_type,
-        "services.bench.nodelay": True,
+        "bind_addr"
+        if end == "server"
+        else "remote_addr": f"{settings.server_address}:{CONTROL_PORT}",
     }
-    if end == "server":
-        config["bind_addr"] = f"127.0.0.1:{CONTROL_PORT}"
-        config["services.bench.bind_addr"] = f"127.0.0.1:{PUBLIC_PORT}"
-    else:
-        config["remote_addr"] = f"127.0.0.1:{CONTROL_PORT}"
-        config["services.bench.local_addr"] = f"127.0.0.1:{BACKEND_PORT}"
+    config |= _rathole_service(end, "bench", settings.proxy_type, PUBLIC_PORT, BACKEND_PORT)
+    if settings.with_echo:
+        config |= _rathole_service(end, "echo", "tcp", PUBLIC_ECHO_PORT, ECHO_PORT)
     if settings.rathole_transport == "tls":
         config |= _rathole_tls(end, folder)
     path = folder / f"{end}.toml"
     # JSON's strings and booleans are valid TOML.
     path.write_text("".join(f"{end}.{key} = {json.dumps(config[key])}\n" for key in config))
     return [f"--{end}", str(path)]
+
+
+def _rathole_service(end: End, name: str, kind: str, public_port: int, local_port: int) -> Keys:
+    key, port = ("bind_addr", public_port) if end == "server" else ("local_addr", local_port)
+    return {
+        f"services.{name}.type": kind,
+        f"services.{name}.nodelay": True,
+        f"services.{name}.{key}": f"127.0.0.1:{port}",
+    }
 
 
 def _rathole_tls(end: End, folder: Path) -> Keys:

@@ -16,6 +16,12 @@ class Progress(NamedTuple):
     work: int
     seconds: float
 
+    def rate_since(self, first: "Progress") -> float:
+        seconds = self.seconds - first.seconds
+        if self.work == first.work:
+            raise BenchError(f"nothing got through in {seconds:.1f} s")
+        return (self.work - first.work) / seconds
+
 
 class Load(Process):
     def __init__(self, name: str, command: Sequence[str], folder: Path) -> None:

@@ -39,7 +39,9 @@ def _run(options: Options) -> int:
     results = []
     with tempfile.TemporaryDirectory(prefix="culvert-bench-") as folder:
         for row in options.rows:
-            contenders = [each for each in [row.subject, *row.peers] if set(each) <= tunnels]
+            contenders = [
+                each for each in [row.subject, *row.peers] if {each.server, each.client} <= tunnels
+            ]
             if row.measure is measures.h2load_rate and not h2load.is_installed():
                 print(f"SKIPPED {row.name}: h2load is not installed.")
             elif contenders:

@@ -6,15 +6,19 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from . import BenchError
 from .configs import End
 from .h2load import H2load
+from .load import Load
 from .process import Process
 from .trial import Trial
 
 WARM_UP_SECONDS = 0.25
 SETTLE_SECONDS = 0.5
 STALL_SECONDS = 15
+
+# On a link, windows take some twenty round trips to open, and rates swing from one to the next.
+LINK_WARM_UP_SECONDS = 5
+LINK_WINDOWS = 2.5
 
 
 class Window(NamedTuple):
@@ -27,9 +31,11 @@ class Window(NamedTuple):
 @dataclass(frozen=True)
 class Sample:
     value: float
-    """Work per second, or bytes of memory."""
+    """Work per second, seconds of delay, or bytes of memory."""
     cores: Mapping[str, float]
     """CPU-seconds per second of each process, by name. Empty for memory."""
+    link_fill: float = 0
+    """The share of an emulated link's rate that arrived as payload."""
 
     def work_per_cpu_second(self, ends: tuple[End, ...]) -> float:
         return self.value / sum(self.cores[end] for end in ends)
@@ -50,9 +56,30 @@ def rate(trial: Trial, window: Window) -> Sample:
     users.finish()
     total = users.progress().work
     trial.wait_until(lambda: counter.progress().work == total, "all that was sent to arrive")
-    if last.work == first.work:
-        raise BenchError(f"nothing got through in {window.seconds} s")
-    return Sample((last.work - first.work) / (last.seconds - first.seconds), cores)
+    return Sample(last.rate_since(first), cores)
+
+
+def link_rate(trial: Trial, window: Window) -> Sample:
+    return _watch_link(trial, window, None)
+
+
+def delay_beside_transfer(trial: Trial, window: Window) -> Sample:
+    return _watch_link(trial, window, trial.start_echoes())
+
+
+def _watch_link(trial: Trial, window: Window, caller: Load | None) -> Sample:
+    """The transfer is not waited for: what is buffered on the way would take long to arrive."""
+    assert trial.link
+    processes = [trial.server, trial.client, trial.start_users(), trial.backend]
+    counters = [trial.backend, caller or trial.backend]
+    with window.profiler:
+        time.sleep(LINK_WARM_UP_SECONDS)
+        before = [each.progress() for each in counters]
+        cores = _cores_used(processes, LINK_WINDOWS * window.seconds)
+        transfer, echoes = (
+            each.progress().rate_since(first) for each, first in zip(counters, before, strict=True)
+        )
+    return Sample(1 / echoes if caller else transfer, cores, transfer / trial.link.bytes_per_second)
 
 
 def h2load_rate(trial: Trial, window: Window) -> Sample:

@@ -9,6 +9,8 @@ import fcntl
 import os
 import socket
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from . import BenchError
@@ -39,6 +41,20 @@ def enter_new_network() -> None:
                 path.write_text(value)
     except OSError as error:
         raise BenchError(f"cannot set up a network namespace: {error}") from error
+
+
+@contextmanager
+def network_of(pid: int) -> Iterator[None]:
+    def enter(descriptor: int) -> None:
+        if ctypes.CDLL(None, use_errno=True).setns(descriptor, CLONE_NEWNET) != 0:
+            raise BenchError(f"cannot change networks: {os.strerror(ctypes.get_errno())}")
+
+    with Path("/proc/self/ns/net").open() as home, Path(f"/proc/{pid}/ns/net").open() as there:
+        enter(there.fileno())
+        try:
+            yield
+        finally:
+            enter(home.fileno())
 
 
 def is_listening(port: int) -> bool:

@@ -15,9 +15,10 @@ from .tunnels import TUNNELS, Programs
 BUILD = Path(__file__).resolve().parents[2] / "build" / "release"
 
 DESCRIPTION = f"""\
-Measures Culvert beside frp and rathole over loopback, and prints the medians of interleaved
-rounds as Markdown. Each trial has fresh processes in a network namespace of its own, which takes
-root or user namespaces. Streams are uploads unless named downloads, and are incompressible.
+Measures Culvert beside frp and rathole over loopback or an emulated link, and prints the medians
+of interleaved rounds as Markdown. Each trial has fresh processes in a network namespace of its
+own, which takes root or user namespaces. Streams are uploads unless named downloads, and are
+incompressible. A trial on a link warms up for 5 s and lasts 2.5 times as long as others.
 
 CULVERT_PEERS names the folder that holds frps, frpc and rathole. Without it, Culvert is measured
 alone. Progress goes to standard error. The exit status is 1 if a trial failed; a missed goal
@@ -75,7 +76,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--all", action="store_true", help="run every row")
     add("--tunnels", type=_tunnels, metavar="LIST", help=f"some of {','.join(TUNNELS)}")
     add("--seconds", type=_seconds, default=2.0, help="length of a rate's trial (default: 2)")
-    add("--rounds", type=_count, metavar="N", help="trials each (default: 5, and 1 for memory)")
+    add("--rounds", type=_count, metavar="N", help="trials each (default: 5; links 3; memory 1)")
     add("--connections", type=_count, metavar="N", help="instead of each row's own number")
     add("--message-size", type=_count, metavar="BYTES", help="of an echo or an HTTP body")
     add(

@@ -13,13 +13,15 @@ from .rows import Limit, Row
 from .tunnels import Pairing
 
 RATE_ROUNDS = 5
+LINK_ROUNDS = 3
 MEMORY_ROUNDS = 1
 
 
 def run_row(row: Row, contenders: list[Pairing], options: Options, folder: Path) -> Result:
     """A contender that fails is reported at once and sits out the remaining rounds."""
     result = Result(row, {pairing: [] for pairing in contenders})
-    rounds = options.rounds or (MEMORY_ROUNDS if isinstance(row.goal, Limit) else RATE_ROUNDS)
+    usual = LINK_ROUNDS if row.settings.link else RATE_ROUNDS
+    rounds = options.rounds or (MEMORY_ROUNDS if isinstance(row.goal, Limit) else usual)
     for index in range(rounds):
         first = index % len(contenders)
         for pairing in contenders[first:] + contenders[:first]:
@@ -32,7 +34,7 @@ def run_row(row: Row, contenders: list[Pairing], options: Options, folder: Path)
             except BenchError as error:
                 result.failed.add(pairing)
                 outcome = f"FAILED: {error}"
-            print(f"{row.name} {index + 1}/{rounds} {pairing!s:<11} {outcome}", file=sys.stderr)
+            print(f"{row.name} {index + 1}/{rounds} {pairing!s:<17} {outcome}", file=sys.stderr)
     return result
 
 
@@ -42,7 +44,8 @@ def _take_sample(row: Row, pairing: Pairing, options: Options, folder: Path) -> 
         connections=options.connections or row.workload.connections,
         message_size=options.message_size or row.workload.message_size,
     )
-    plan = trial.Plan(options.programs, folder, pairing, row.settings, workload)
+    settings = dataclasses.replace(row.settings, protocol=pairing.protocol)
+    plan = trial.Plan(options.programs, folder, pairing, settings, workload)
     with trial.running(plan) as running:
         values = {
             "server": running.server.pid,

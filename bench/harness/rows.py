@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from . import measures, workloads
 from .configs import End, Settings
+from .link import Link
 from .tunnels import CULVERT, Pairing
 from .workloads import Workload
 
@@ -18,7 +19,14 @@ class Ratios(NamedTuple):
     """The least that Culvert must reach, as multiples of the best peer."""
 
     rate: float
-    cpu: float
+    cpu: float = 0
+
+
+class Delay(NamedTuple):
+    """The longest that an echo may take, in the row's unit, with the link at least this full."""
+
+    longest: float
+    link_fill: float
 
 
 class Limit(NamedTuple):
@@ -28,6 +36,8 @@ class Limit(NamedTuple):
 
 
 MEGABYTES = Unit("MB/s", 1e6)
+MEGABITS = Unit("Mbit/s", 1e6 / 8)
+MILLISECONDS = Unit("ms", 1e-3)
 PER_SECOND = Unit("per s", 1)
 KIB = Unit("KiB", 1 << 10)
 MIB = Unit("MiB", 1 << 20)
@@ -55,6 +65,11 @@ MANY_ROUTES = Settings(proxy_type="http", proxy_count=10_000)
 HTTPS = Settings(proxy_type="https")
 TCPMUX = Settings(proxy_type="tcpmux", proxy={"multiplexer": "httpconnect"})
 GROUP = Settings(proxy={"loadBalancer": {"group": "bench", "groupKey": "key"}}, proxy_count=3)
+LONG_LINK = Settings(rathole_transport="tls", link=Link(200, 800))
+LOSSY_LINK = Settings(link=Link(100, 100, 2))
+SLOW_LINK = Settings(rathole_transport="tls", link=Link(80, 20), with_echo=True)
+SLOW_LINK_FRP_ALONE = Settings(link=SLOW_LINK.link, with_echo=True)
+PROMPT = Delay(200, 0.85)
 CULVERT_ALONE = Pairing(CULVERT, CULVERT)
 WITH_STOCK_FRP = {"stock-frpc": Pairing(CULVERT, "frp"), "stock-frps": Pairing("frp", CULVERT)}
 
@@ -65,15 +80,16 @@ class Row:
     group: str
     workload: Workload
     unit: Unit
-    goal: Ratios | Limit
+    goal: Ratios | Delay | Limit
     settings: Settings = DEFAULTS
     subject: Pairing = CULVERT_ALONE
     measure: measures.Measure = measures.rate
+    frp_protocols: tuple[str, ...] = ("tcp",)
 
     @property
     def peers(self) -> list[Pairing]:
-        names = ["frp", "rathole"] if self.settings.rathole_transport else ["frp"]
-        return [Pairing(name, name) for name in names]
+        frp = [Pairing("frp", "frp", protocol) for protocol in self.frp_protocols]
+        return [*frp, Pairing("rathole", "rathole")] if self.settings.rathole_transport else frp
 
     @property
     def charged_ends(self) -> tuple[End, ...]:
@@ -94,6 +110,43 @@ def _trio(
             ("connects", workloads.CONNECTS, PER_SECOND),
         ]
     ]
+
+
+def _transport(protocol: str, stream: float, round_trips: float) -> list[Row]:
+    """Against frp on the same transport."""
+    subject = Pairing(CULVERT, CULVERT, protocol)
+    return [
+        Row(
+            f"{protocol}-{name}",
+            "transport",
+            workload,
+            unit,
+            goal,
+            Settings(),
+            subject,
+            frp_protocols=(protocol,),
+        )
+        for name, workload, unit, goal in [
+            ("stream", workloads.ONE_UPLOAD, MEGABYTES, Ratios(stream)),
+            ("round-trips", workloads.ROUND_TRIPS, PER_SECOND, Ratios(round_trips)),
+            ("connects", workloads.CONNECTS, PER_SECOND, ANY_FEATURE),
+        ]
+    ]
+
+
+def _on_link(name: str, protocol: str, goal: Ratios | Delay, settings: Settings, *frp: str) -> Row:
+    is_delay = isinstance(goal, Delay)
+    return Row(
+        f"{name}-{protocol}",
+        "link",
+        workloads.ONE_UPLOAD,
+        MILLISECONDS if is_delay else MEGABITS,
+        goal,
+        settings,
+        Pairing(CULVERT, CULVERT, protocol),
+        measures.delay_beside_transfer if is_delay else measures.link_rate,
+        frp,
+    )
 
 
 def _memory(name: str, workload: Workload, measure: measures.Measure, most: int, unit: Unit) -> Row:
@@ -148,6 +201,25 @@ ROWS = [
         for name, settings in OTHER_SETTINGS.items()
         for row in _trio(name, "settings", ANY_FEATURE, settings)
     ),
+    *(
+        Row(f"{name}-{work}", "stock", workload, PER_SECOND, Ratios(LEVEL, 2), settings, pairing)
+        for name, pairing in WITH_STOCK_FRP.items()
+        for work, workload, settings in [
+            ("udp-echoes", workloads.UDP_ECHOES, Settings(proxy_type="udp")),
+            ("http-requests", workloads.HTTP_REQUESTS, HTTP),
+        ]
+    ),
+    *_transport("quic", 1.5, 1.7),
+    *_transport("kcp", 2, 5),
+    *_transport("websocket", 2, 2),
+    _on_link("long", "tcp", Ratios(LEVEL), LONG_LINK, "tcp"),
+    _on_link("long", "quic", Ratios(2.5), LONG_LINK, "tcp", "quic"),
+    _on_link("lossy", "tcp", Ratios(LEVEL), LOSSY_LINK, "tcp"),
+    _on_link("lossy", "quic", Ratios(1.6), LOSSY_LINK, "kcp"),
+    _on_link("lossy", "kcp", Ratios(1.5), LOSSY_LINK, "kcp"),
+    _on_link("slow", "tcp", PROMPT, SLOW_LINK, "tcp"),
+    _on_link("slow", "quic", PROMPT, SLOW_LINK_FRP_ALONE, "quic"),
+    _on_link("slow", "kcp", PROMPT, SLOW_LINK_FRP_ALONE, "kcp"),
     _memory("server-at-rest", workloads.IDLE, measures.server_at_rest, 12, MIB),
     _memory("client-at-rest", workloads.IDLE, measures.client_at_rest, 12, MIB),
     _memory("idle-connection", workloads.IDLE, measures.memory_per_connection, 4, KIB),

@@ -2,12 +2,21 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import BenchError, namespace
-from .configs import BACKEND_PORT, CONTROL_PORT, PUBLIC_PORT, End, Settings
+from .configs import (
+    BACKEND_PORT,
+    CONTROL_PORT,
+    ECHO_PORT,
+    PUBLIC_ECHO_PORT,
+    PUBLIC_PORT,
+    End,
+    Settings,
+)
+from .link import Emulator
 from .load import Load
 from .process import Crew, Process
 from .tunnels import Pairing, Programs
@@ -33,9 +42,18 @@ class Trial:
         self.folder = plan.folder
         self._plan = plan
         self._crew = crew
-        self.backend = self._start_load("backend", self.workload.backend, BACKEND_PORT)
-        self.server = self._start_end("server", plan.pairing.server, CONTROL_PORT)
-        self.client = self._start_end("client", plan.pairing.client, PUBLIC_PORT)
+        self.link = plan.settings.link
+        self._far_end: Callable[[], AbstractContextManager[None]] = nullcontext
+        if self.link:
+            emulator = crew.add(Emulator(plan.programs.link, self.link, plan.folder))
+            emulator.wait_until_ready()
+            self._far_end = emulator.far_end
+        self.server = self._start_end("server", plan.pairing.server)
+        self._wait_for_port(CONTROL_PORT, "the server")
+        with self._far_end():
+            self.backend = self._start_load("backend", self.workload.backend, BACKEND_PORT)
+            self.client = self._start_end("client", plan.pairing.client)
+        self._wait_for_port(PUBLIC_PORT, "the client")
         if not plan.settings.port_shows_readiness:
             self.wait_until(self._all_proxies_are_open, "the proxies to start")
 
@@ -45,6 +63,13 @@ class Trial:
         return self._start_load(
             "load", load.users, PUBLIC_PORT, load.connections, load.message_size, hosts
         )
+
+    def start_echoes(self) -> Load:
+        """One user of the second proxy, who sends a message as soon as the last has returned."""
+        with self._far_end():
+            self._start_load("echo", "echo", ECHO_PORT)
+        self._wait_for_port(PUBLIC_ECHO_PORT, "the second proxy")
+        return self._start_load("caller", "round-trips", PUBLIC_ECHO_PORT, 1, 64)
 
     def wait_until(self, condition: Callable[[], bool], expectation: str) -> None:
         deadline = time.monotonic() + WAIT_SECONDS
@@ -63,12 +88,13 @@ class Trial:
         load.wait_until_ready()
         return load
 
-    def _start_end(self, end: End, tunnel: str, opened_port: int) -> Process:
+    def _start_end(self, end: End, tunnel: str) -> Process:
         plan = self._plan
         command = plan.programs.command(tunnel, end, plan.settings, plan.folder)
-        process = self._crew.add(Process(end, command, plan.folder))
-        self.wait_until(lambda: namespace.is_listening(opened_port), f"the {end} to start")
-        return process
+        return self._crew.add(Process(end, command, plan.folder))
+
+    def _wait_for_port(self, port: int, opener: str) -> None:
+        self.wait_until(lambda: namespace.is_listening(port), f"{opener} to start")
 
 
 @contextmanager

@@ -29,13 +29,15 @@ PEERS = [name for name in TUNNELS if name != CULVERT]
 
 
 class Pairing(NamedTuple):
-    """Which tunnel's program runs at each end."""
+    """Which tunnel's program runs at each end, and over which transport."""
 
     server: str
     client: str
+    protocol: str = "tcp"
 
     def __str__(self) -> str:
-        return self.server if self.server == self.client else f"{self.server}+{self.client}"
+        ends = self.server if self.server == self.client else f"{self.server}+{self.client}"
+        return ends if self.protocol == "tcp" else f"{ends}/{self.protocol}"
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,10 @@ class Programs:
     load: Path
     culvert: Path
     peers: Path | None
+
+    @property
+    def link(self) -> Path:
+        return self.load.with_name("culvert-link")
 
     def path(self, tunnel: str, end: End) -> Path | None:
         if (files := TUNNELS[tunnel].peer_files) is None:
