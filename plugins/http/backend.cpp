@@ -41,19 +41,21 @@ backend::backend(const route& proxy)
       is_shared_(proxy.peer_has(shared_backends) && !sends_proxy_header(proxy.definition())) {}
 
 stream backend::take(const user_context& user) {
-    if (is_shared_) {
-        return shared_.take();
-    }
     const auto found = personal_.find(&user);
-    return found != personal_.end() ? found->second.take() : stream();
+    return found != personal_.end() ? found->second.take() : shared_.take();
 }
 
 void backend::put(const user_context& user, stream work) {
     if (!is_attached_) {
         work.finish();
     } else {
-        (is_shared_ ? shared_ : personal_[&user]).put(std::move(work));
+        (is_shared_ && !personal_.contains(&user) ? shared_ : personal_[&user])
+            .put(std::move(work));
     }
+}
+
+void backend::set_apart(const user_context& user) {
+    personal_.try_emplace(&user);
 }
 
 void backend::forget(const user_context& user) {

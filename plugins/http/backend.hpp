@@ -36,6 +36,9 @@ public:
     [[nodiscard]] stream take(const user_context& user);
     void put(const user_context& user, stream work);
 
+    /// From now on `user` shares no work connection with others.
+    void set_apart(const user_context& user);
+
     /// Closes what was kept for `user` alone.
     void forget(const user_context& user);
 

@@ -10,6 +10,13 @@ constexpr std::size_t largest_repeated_body = 64 << 10;
 
 constexpr unsigned most_interim_responses = 64;
 
+/// These schemes log in the connection, and whoever uses it next would be taken for this user.
+bool logs_connection_in(const request_head& request) noexcept {
+    const auto offered = request.find("Authorization");
+    const auto scheme = offered.substr(0, offered.find(' '));
+    return same_token(scheme, "NTLM") || same_token(scheme, "Negotiate");
+}
+
 } // namespace
 
 exchange::exchange(user_context& user, callback<> on_ready) : user_(&user), on_ready_(on_ready) {}
@@ -31,6 +38,10 @@ void exchange::start(request_head request, route found) {
     }
     to_ = std::get<destination>(std::move(verdict));
     strip_request(request_, *user_);
+    if (logs_connection_in(request_)) {
+        user_->remember(to_.state);
+        to_.state->set_apart(*user_);
+    }
     // A proxy may take CONNECT only as the first request on a connection.
     begin_attempt(request_.method == "CONNECT" ? stream() : to_.state->take(*user_));
 }

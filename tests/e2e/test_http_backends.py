@@ -27,6 +27,15 @@ def test_users_share_a_backend_connection(lab, mux):
     assert len({site.ask()["Connection-Id"] for _ in range(6)}) == 1
 
 
+def test_a_connection_that_ntlm_has_logged_in_stays_with_its_user(lab):
+    site = Site(lab, mirrored(lab))
+    user = site.user()
+    own = user.ask("/", {"Authorization": "NTLM TlRMTVNTUAAB"})["Connection-Id"]
+    for _ in range(2):
+        assert site.ask()["Connection-Id"] != own
+        assert user.ask()["Connection-Id"] == own
+
+
 def test_the_pool_keeps_as_many_connections_as_were_needed_at_once(lab):
     site = ScriptedSite(lab)
     users, backends = zip(*(site.begin() for _ in range(20)), strict=True)

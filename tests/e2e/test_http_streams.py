@@ -9,6 +9,7 @@ from support.lab import COMPRESSED, ENCRYPTED
 from support.named import pairings
 from support.programs import CULVERT
 from support.sockets import KIB, MIB, assert_ends, assert_reset, payload, reset, send_until_stalled
+from support.waiting import wait_until
 from support.web import HOST, ScriptedSite, Site, basic, message, mirrored, request, response
 
 CHUNKED = {"Transfer-Encoding": "chunked"}
@@ -173,6 +174,20 @@ def test_a_backend_learns_that_its_user_has_left(lab):
     reset(gone.socket)
     for backend in [unanswered, silent, streaming]:
         assert_ends(backend.socket)
+
+
+def test_users_who_leave_at_any_byte_leave_nothing_behind(lab):
+    site = Site(lab, mirrored(lab))
+    assert site.ask().status == 200
+    before = site.server.descriptors()
+    sent = request("/", CHUNKED, method="PUT") + chunks(b"abcd", 2) + request()
+    for size in range(len(sent) + 1):
+        for leave in [reset, socket.socket.close]:
+            user = site.user()
+            user.send(sent[:size])
+            leave(user.socket)
+    wait_until(lambda: site.server.descriptors() <= before, "the sockets to be closed")
+    assert site.ask().seen.line == "GET / HTTP/1.1"
 
 
 @pairings
