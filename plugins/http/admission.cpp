@@ -56,6 +56,23 @@ own_response not_found(std::string_view host, const settings& rules) {
     return response;
 }
 
+/// TLS may also have ended at a proxy in front of us, to which a redirect would only lead back.
+bool came_by_https(const request_head& request, const user_context& user) {
+    return user.way_in().is_secure() ||
+           (user.is_trusted() && same_token(request.find("X-Forwarded-Proto"), "https"));
+}
+
+own_response redirect(const std::string& host, const target& asked, std::uint16_t port) {
+    const bool has_address = !host.empty() && asked.path.starts_with('/');
+    own_response response(has_address ? 308 : 403, "This is served only over HTTPS.");
+    if (has_address) {
+        response.extra_name = "Location";
+        response.extra_value = "https://" + host + (port == 443 ? "" : ":" + std::to_string(port));
+        response.extra_value += asked.resource;
+    }
+    return response;
+}
+
 } // namespace
 
 route find_route(const request_head& request) {
@@ -78,6 +95,10 @@ std::variant<destination, own_response> admit(const request_head& request, const
         return not_found(wanted.host, user.rules());
     }
     auto state = backend::of(proxy);
+    // First, or else the challenge would make a browser send the password in the clear.
+    if (state->needs_https() && !came_by_https(request, user)) {
+        return redirect(wanted.host, *asked, user.rules().https_port);
+    }
     if (!wanted.may_enter(*state)) {
         return wanted.challenge();
     }

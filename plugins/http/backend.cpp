@@ -37,7 +37,7 @@ std::shared_ptr<backend> backend::of(const route& proxy) {
 
 backend::backend(const route& proxy)
     : proxy_(proxy.copy()), password_(credentials_of(proxy.definition())),
-      headers_(proxy.definition()),
+      headers_(proxy.definition()), needs_https_(redirects_to_https(proxy.definition())),
       is_shared_(proxy.peer_has(shared_backends) && !sends_proxy_header(proxy.definition())) {}
 
 stream backend::take(const user_context& user) {

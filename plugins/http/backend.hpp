@@ -19,6 +19,10 @@ inline constexpr std::string_view shared_backends = "shared-backends";
     return proxy["transport"]["proxyProtocolVersion"].present();
 }
 
+[[nodiscard]] inline bool redirects_to_https(value proxy) {
+    return proxy["redirectToHTTPS"].boolean();
+}
+
 [[nodiscard]] inline credentials credentials_of(value proxy) {
     return {.user = proxy["httpUser"].text(), .password = proxy["httpPassword"].text()};
 }
@@ -31,6 +35,7 @@ public:
 
     [[nodiscard]] const credentials& password() const noexcept { return password_; }
     [[nodiscard]] const header_rules& headers() const noexcept { return headers_; }
+    [[nodiscard]] bool needs_https() const noexcept { return needs_https_; }
 
     /// An idle work connection that may carry a request of `user`, or empty.
     [[nodiscard]] stream take(const user_context& user);
@@ -51,6 +56,7 @@ private:
     route proxy_;
     credentials password_;
     header_rules headers_;
+    bool needs_https_;
 
     /// A PROXY header names one user for the whole connection. A stock frpc never says whether it
     /// sends one, so its connections are not shared either.

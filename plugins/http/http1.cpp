@@ -1,5 +1,7 @@
 #include "http1.hpp"
 
+#include "h2.hpp"
+
 #include <culvert/prefixed.hpp>
 
 namespace culvert::http {
@@ -141,11 +143,22 @@ http1_connection::outcome http1_connection::begin_request() {
     if (result == CULVERT_FAILED) {
         return refuse(in_.why_failed() == fault::too_large ? 431 : 400);
     }
+    const bool is_plain = !context_.way_in().is_secure();
+    if (is_first_ && is_plain && bytes == h2_preface_head) {
+        serve_h2(std::move(user_), context_.way_in(), in_.read_ahead());
+        return outcome::over;
+    }
     request_head request;
     if (const auto refusal = parse_request(bytes, request); refusal != 0) {
         return refuse(refusal);
     }
-    if (std::exchange(is_first_, false) && !found_ && !context_.way_in().is_secure()) {
+    if (is_plain && asks_for_h2c(request)) {
+        const std::string sent(bytes);
+        in_.consume_head(user_, request);
+        serve_h2_upgraded(std::move(user_), context_.way_in(), sent, in_.read_ahead());
+        return outcome::over;
+    }
+    if (std::exchange(is_first_, false) && !found_ && is_plain) {
         found_ = find_route(request);
         if (found_ && !found_.is_home()) {
             return move_home(std::move(found_));

@@ -5,6 +5,7 @@
 
 #include "http1.hpp"
 #include "service.hpp"
+#include "tls_front.hpp"
 
 #include <culvert/front.hpp>
 #include <culvert/net.hpp>
@@ -15,9 +16,6 @@ namespace {
 
 constexpr std::size_t most_routes_per_proxy = 10'000;
 constexpr std::size_t longest_method = 32;
-
-/// Finds a user whose machine has vanished while its backend has nothing to say.
-constexpr std::chrono::seconds user_keepalive{120};
 
 /// A request opens with a word in capitals and a space, which no other protocol on the port does.
 port_claim claim_request(std::string_view first_bytes) noexcept {
@@ -53,8 +51,12 @@ class http_entry {
 public:
     http_entry(entry host, value proxy, value config) {
         const auto port = config["vhostHTTPPort"].integer<std::uint16_t>();
-        if (port == 0) {
+        const auto https_port = config["vhostHTTPSPort"].integer<std::uint16_t>();
+        if (port == 0 && config["vhostTLS"]["certificates"].elements().empty()) {
             throw failure("type [http] not supported when vhost http port is not set");
+        }
+        if (redirects_to_https(proxy) && https_port == 0) {
+            throw failure("redirectToHTTPS not supported when vhost https port is not set");
         }
         std::ignore = header_rules(proxy); // Requests rely on their being valid.
         const auto domains = domains_of(proxy, config);
@@ -66,9 +68,11 @@ public:
             throw failure("the domains and locations make more than 10000 routes");
         }
         const auto [user, password] = credentials_of(proxy);
+        const auto terms = (redirects_to_https(proxy) ? "https:" : "") +
+                           std::to_string(user.size()) + ':' + user + password;
         leases_ = lease_hosts(host, route_table, domains, proxy["routeByHTTPUser"].text(),
-                              locations, std::to_string(user.size()) + ':' + user + password);
-        host.announce(public_addresses(domains, port));
+                              locations, terms);
+        host.announce(public_addresses(domains, port != 0 ? port : https_port));
     }
 
 private:
@@ -79,4 +83,5 @@ private:
 } // namespace culvert::http
 
 CULVERT_PLUGIN(culvert::proxy_type<culvert::http::http_entry, culvert::http::http_service>("http"),
-               culvert::front_type<culvert::http::http_front>("http"))
+               culvert::front_type<culvert::http::http_front>("http"),
+               culvert::front_type<culvert::http::tls_front>("http-tls"))

@@ -63,6 +63,10 @@ private:
 
 http_service::http_service(service host, value proxy)
     : host_(host), sends_proxy_header_(sends_proxy_header(proxy)) {
+    if (redirects_to_https(proxy)) {
+        refusal_ =
+            "[" + proxy["name"].text() + "] refused a user: the server cannot do redirectToHTTPS";
+    }
     const header_rules rules(proxy);
     for (const auto& name : rules.left_out) {
         write_log(CULVERT_WARN,
@@ -78,7 +82,9 @@ http_service::~http_service() {
 }
 
 void http_service::serve(stream work, const endpoints& user) const {
-    if (host_.peer_has(shared_backends)) {
+    if (!refusal_.empty() && !host_.peer_has("https-redirects")) {
+        write_log(CULVERT_ERROR, refusal_); // frps passes on what came in the clear.
+    } else if (host_.peer_has(shared_backends)) {
         host_.forward(std::move(work), user);
     } else if (sends_proxy_header_) {
         (new first_request(host_, std::move(work), user, server_names_user_))->on_ready(0);

@@ -18,6 +18,7 @@ private:
     service host_;
     std::shared_ptr<std::atomic<bool>> is_open_ = std::make_shared<std::atomic<bool>>(true);
     bool sends_proxy_header_;
+    std::string refusal_; ///< What is logged if the server cannot redirect, and the proxy needs it.
     bool server_names_user_ = true; ///< In X-Forwarded-For, as no rule overwrites that.
 };
 

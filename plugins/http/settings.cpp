@@ -4,7 +4,9 @@
 
 namespace culvert::http {
 
-settings::settings(value config) : backend_patience(config["vhostHTTPTimeout"].integer()) {
+settings::settings(value config)
+    : backend_patience(config["vhostHTTPTimeout"].integer()),
+      https_port(config["vhostHTTPSPort"].integer<std::uint16_t>()) {
     if (const auto path = config["custom404Page"].text(); !path.empty()) {
         not_found_page = read_page(path);
     }

@@ -15,6 +15,9 @@ inline constexpr std::chrono::seconds head_patience{60};
 /// How long a user may send or take nothing, when it is the user's turn.
 inline constexpr std::chrono::minutes idle_patience{5};
 
+/// Finds a user whose machine has vanished while its backend has nothing to say.
+inline constexpr std::chrono::seconds user_keepalive{120};
+
 struct settings : loose_object {
     /// Throws `failure`.
     explicit settings(value config);
@@ -22,6 +25,7 @@ struct settings : loose_object {
     std::chrono::seconds backend_patience;
     std::string not_found_page; ///< Empty for the built-in one.
     networks trusted_proxies;
+    std::uint16_t https_port;
     mutable std::atomic<bool> retired = false; ///< The front that had these has closed.
 };
 
