@@ -129,7 +129,11 @@ void client::reload(std::shared_ptr<const session::setup> fresh, const config::c
     auto made = make_services(*fresh, changed.keys.contains("user") ? std::vector<std::string>()
                                                                     : changed.proxies.kept);
     health_.follow(fresh->config()["proxies"], changed.proxies.kept, services_);
-    services_ = std::move(made);
+    for (const auto& [name, service] : std::exchange(services_, std::move(made))) {
+        if (!services_.contains(name) || services_.at(name) != service) {
+            service->retire();
+        }
+    }
     const bool anew = needs_login(changed) || !session_;
     tools_.replace(fresh);
     may_give_up_ = false;

@@ -4,6 +4,7 @@
 // which calls `forward_work`, which dials the local service and hands both to a relay.
 #pragma once
 
+#include "io/announcement.hpp"
 #include "plugin/host.hpp"
 #include "session/proxy_path.hpp"
 #include "session/terms.hpp"
@@ -34,6 +35,9 @@ public:
     /// Takes a work connection that is just past `start`.
     void serve(stream work, const wire::start_work_conn& start, const session::terms& terms);
 
+    /// A reload has replaced or removed it.
+    void retire() { retirement_->make(); }
+
     void forward_work(stream work, const endpoints& user) override;
     [[nodiscard]] bool peer_has(std::string_view extension) const override;
     void count(std::string_view counter, std::uint64_t by) override;
@@ -41,6 +45,7 @@ public:
     [[nodiscard]] std::string proxy_header(const endpoints& user,
                                            bool for_datagrams) const override;
     handle hold() override;
+    handle watch(callback<> on_retired) override { return retirement_->watch(on_retired); }
     [[nodiscard]] value config() const override { return opening_under_; }
 
 private:
@@ -61,6 +66,7 @@ private:
     std::shared_ptr<plugin::module> code_;
     const culvert_proxy* type_ = nullptr;
     value opening_under_; ///< The config, while the plugin opens its half.
+    std::shared_ptr<io::announcement> retirement_ = std::make_shared<io::announcement>();
     handle half_;
 };
 

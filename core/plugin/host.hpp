@@ -34,6 +34,7 @@ struct culvert_service : culvert::pinned {
     [[nodiscard]] virtual std::string proxy_header(const culvert::endpoints& user,
                                                    bool for_datagrams) const = 0;
     virtual culvert::handle hold() = 0;
+    virtual culvert::handle watch(culvert::callback<> on_retired) = 0;
     [[nodiscard]] virtual culvert::value config() const = 0;
 
 protected:

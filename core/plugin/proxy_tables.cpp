@@ -82,6 +82,10 @@ constexpr culvert_proxy_host proxy_functions{
         },
     .hold_service = [](culvert_service* service) noexcept { return service->hold().release(); },
     .client_config = [](culvert_service* service) noexcept { return service->config().raw(); },
+    .watch_service =
+        [](culvert_service* service, void (*on_retired)(void*), void* context) noexcept {
+            return service->watch({on_retired, context}).release();
+        },
 };
 
 constexpr culvert_routes route_functions{

@@ -154,8 +154,12 @@ private:
         delete this;
     }
 
+    /// The server asks for a new connection, which reaches the service's successor.
+    void on_retired() { on_link_end("the proxy has changed"); }
+
     service host_;
     handle hold_;
+    handle retirement_ = host_.watch(bind<&local_side::on_retired>(this));
     local_settings settings_;
     tally losses_;
     link link_;

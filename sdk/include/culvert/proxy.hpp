@@ -118,6 +118,10 @@ public:
         proxy_host().count_on_service(raw_, text(counter), by);
     }
 
+    [[nodiscard]] handle watch(callback<> on_retired) const noexcept {
+        return handle(proxy_host().watch_service(raw_, on_retired.function, on_retired.context));
+    }
+
     [[nodiscard]] stream count_traffic(stream work) const noexcept {
         return stream(proxy_host().count_traffic(raw_, work.release()));
     }

@@ -116,6 +116,11 @@ typedef struct culvert_proxy_host {
     /* The client's config. A reload that changes the plugin's keys in it opens the service anew.
      * [inside `open_service`] */
     const culvert_value* (*client_config)(culvert_service* service);
+
+    /* Calls back once a reload has replaced or removed the service, also if it has already. A work
+     * connection that would never end by itself should end then. [any loop] */
+    culvert_handle* (*watch_service)(culvert_service* service, void (*on_retired)(void* context),
+                                     void* context);
 } culvert_proxy_host;
 
 #endif
