@@ -8,6 +8,9 @@ using namespace std::chrono_literals;
 constexpr std::size_t most_held = 1 << 20;
 constexpr std::size_t most_owed = 128 << 10;
 
+/// So little, or a lone packet, is a link that has stalled and not one that is overloaded.
+constexpr std::size_t never_shed = 4 << 10;
+
 constexpr auto longest_burst = 200ms;
 constexpr auto wait_in_overload = 20ms;
 constexpr auto wait_for_connection = 3s;
@@ -87,8 +90,10 @@ std::size_t outbox::shed(clock::time_point now) noexcept {
     if (standing_since_ > now - longest_burst) {
         return 0;
     }
-    return drop_while(
-        [&](const parcel& oldest) { return oldest.held_since < now - wait_in_overload; });
+    return drop_while([&](const parcel& oldest) {
+        return oldest.held_since < now - wait_in_overload &&
+               packets_.size() > std::max(oldest.size, never_shed);
+    });
 }
 
 std::size_t outbox::restart(clock::time_point now) noexcept {

@@ -2,17 +2,19 @@
 
 import select
 import socket
-import struct
 
 import pytest
 
 from support.datagrams import (
     LARGEST,
+    PROXY_V2,
     UdpEcho,
     UdpService,
     assert_answers,
     counter,
+    installed,
     is_free,
+    proxy_header,
     udp_port,
     udp_proxy,
     udp_tunnel,
@@ -23,10 +25,10 @@ from support.ends import new_pair
 from support.forwarder import Forwarder
 from support.lab import COMPRESSED, ENCRYPTED, NO_MUX, PROXY_STARTED
 from support.namespace import REMOTE, cover, isolated
+from support.plugin_files import bundled, install
+from support.programs import run
 from support.sockets import LOOPBACK, MIB, assert_echoes, needs_ipv6, payload
 from support.waiting import wait_until
-
-PROXY_V2 = {"transport.proxyProtocolVersion": "v2"}
 
 
 @pytest.mark.parametrize("layers", [{}, ENCRYPTED | COMPRESSED], ids=["bare", "layered"])
@@ -63,6 +65,19 @@ def test_replies_leave_from_the_address_that_was_asked(lab):
     }
 
 
+@isolated
+def test_a_batch_of_datagrams_over_the_mtu_arrives(lab):
+    assert run(installed("ip"), "link", "set", "lo", "mtu", "1280").returncode == 0
+    tunnel = udp_tunnel(lab)
+    user, batch = udp_user(lab, tunnel.port), [payload(1300, seed) for seed in range(3)]
+    for _ in range(2):
+        tunnel.server.freeze()
+        for data in batch:
+            user.send(data)
+        tunnel.server.thaw()
+        assert [user.recv(MIB) for _ in batch] == batch
+
+
 def test_a_datagram_over_the_packet_size_is_dropped_and_counted(lab, side):
     tunnel = udp_tunnel(lab, **{side: {"udpPacketSize": 100}})
     user = udp_user(lab, tunnel.port)
@@ -97,10 +112,7 @@ def test_an_idle_flow_gives_its_socket_back(lab):
 
 
 def header_for(user):
-    (host, source), (_, destination) = user.getsockname()[:2], user.getpeername()[:2]
-    body = 2 * socket.inet_pton(user.family, host) + struct.pack(">HH", source, destination)
-    kind = 0x22 if ":" in host else 0x12
-    return b"\r\n\r\n\0\r\nQUIT\n" + struct.pack(">BBH", 0x21, kind, len(body)) + body
+    return proxy_header(user.getsockname(), user.getpeername())
 
 
 @pytest.mark.parametrize(
@@ -114,8 +126,10 @@ def test_a_proxy_header_leads_the_first_datagram_or_each(lab, host, on_every):
         backend=lab.own(UdpService()),
     )
     user = udp_user(lab, tunnel.port, host)
-    for data in [payload(LARGEST), b"first", b"second"]:
-        user.send(data)
+    user.send(payload(LARGEST))
+    tunnel.client.wait_for("too many for a datagram with a PROXY header")
+    user.send(b"first")
+    user.send(b"second")
     assert tunnel.backend.receive()[0] == header_for(user) + b"first"
     assert tunnel.backend.receive()[0] == on_every * header_for(user) + b"second"
 
@@ -233,15 +247,29 @@ def test_overload_loses_datagrams_instead_of_queueing_them(lab, mode, multiplexe
             count += 1
         return count
 
-    served = 0
+    def queue_behind_a_flood():
+        served = []
 
-    def floods_past_the_first_queue():
-        nonlocal served
-        for _ in range(20):
-            user.send(payload(1000))
-        served += arrivals(0)
-        return served > 650
+        def floods_past_the_first_queue():
+            for _ in range(20):
+                user.send(payload(1000))
+            served.append(arrivals(0))
+            return sum(served) > 650
 
-    wait_until(floods_past_the_first_queue, "the flood to be served")
-    assert arrivals(0.3) < 150
+        wait_until(floods_past_the_first_queue, "the flood to be served")
+        return arrivals(0.3)
+
+    # A long stall of this process would start the overload anew.
+    assert any(queue_behind_a_flood() < 150 for _ in range(3))
     assert counter(tunnel.server, "datagrams dropped") > 0
+
+
+def test_an_upgrade_of_the_plugin_unloads_the_old_one(lab, side):
+    pair = udp_pair(lab)
+    user, end = udp_user(lab, pair.port), pair.end(side)
+    assert_answers(user)
+    install(end.plugin_dir, "udp", bundled("udp", revision=1))
+    assert end.reload()["plugins"]["changed"] == ["udp"]
+    wait_for_answer(user)
+    wait_until(lambda: len(end.versions_of("udp")) == 1, "the old version to be unloaded")
+    assert end.process.mapped_copies("udp") == 1

@@ -1,15 +1,16 @@
 """UDP proxies with stock frp at one end, and with real programs as user and service."""
 
 import json
-import os
-import shutil
 
 import pytest
 
 from support.datagrams import (
+    PROXY_V2,
     UdpService,
     assert_answers,
     counter,
+    installed,
+    proxy_header,
     udp_port,
     udp_proxy,
     udp_tunnel,
@@ -25,11 +26,6 @@ WITH_FRP = [
     pytest.param((CULVERT, FRP), id="frpc", marks=needs_frp),
     pytest.param((FRP, CULVERT), id="frps", marks=needs_frp),
 ]
-
-
-def installed(name):
-    path = shutil.which(name, path=f"{os.defpath}:/usr/sbin")
-    return path or pytest.skip(f"{name} is not installed")
 
 
 @pytest.mark.parametrize("programs", WITH_FRP)
@@ -66,6 +62,15 @@ def test_only_what_frp_cannot_read_is_dropped(lab, programs):
     ours = tunnel.server if is_server else tunnel.client
     assert counter(ours, "datagrams too large") == 1
     assert "work connection ended" not in ours.log
+
+
+@pytest.mark.parametrize("programs", WITH_FRP)
+def test_the_proxy_header_is_the_same_as_with_frpc(lab, programs):
+    tunnel = udp_tunnel(lab, proxy=PROXY_V2, backend=lab.own(UdpService()), programs=programs)
+    user, service = udp_user(lab, tunnel.port), tunnel.backend
+    user.send(b"first")
+    header = proxy_header(user.getsockname(), service.socket.getsockname())
+    assert service.receive()[0] == header + b"first"
 
 
 def test_a_client_can_reach_only_those_who_have_asked(lab):

@@ -1,14 +1,27 @@
 """UDP users and services, and tunnels between them."""
 
+import os
+import random
 import re
+import shutil
 import socket
+import struct
 import threading
 from contextlib import suppress
+from pathlib import Path
+
+import pytest
 
 from support.sockets import LOOPBACK, MIB
 from support.waiting import PATIENCE, wait_until
 
 LARGEST = 65507
+PROXY_V2 = {"transport.proxyProtocolVersion": "v2"}
+
+
+def installed(name):
+    path = shutil.which(name, path=f"{os.defpath}:/usr/sbin")
+    return path or pytest.skip(f"{name} is not installed")
 
 
 def udp_socket(host=LOOPBACK, port=0):
@@ -32,8 +45,21 @@ def is_free(port):
 
 
 def udp_port(lab):
-    """A number that no other test is given, and that is free for UDP too."""
-    return wait_until(lambda: is_free(port := lab.port()) and port, "a free UDP port")
+    """A port that no other test is given.
+
+    A UDP port cannot be held without being taken. So it is below those that the kernel hands out,
+    and what is held is a name for it.
+    """
+    first_ephemeral = int(Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split()[0])
+
+    def try_one():
+        port = random.SystemRandom().randrange(first_ephemeral // 2, first_ephemeral)
+        with suppress(OSError):
+            lab.own(socket.socket(socket.AF_UNIX)).bind(f"\0culvert-test-udp-{port}")
+            return is_free(port) and port
+        return None
+
+    return wait_until(try_one, "a free UDP port")
 
 
 class UdpService:
@@ -115,3 +141,11 @@ def counter(process, name):
     process.traffic()
     found = re.findall(rf"(\d+) {name}", process.log)
     return int(found[-1]) if found else 0
+
+
+def proxy_header(source, destination):
+    """Of version 2, for datagrams between two addresses."""
+    family, kind = (socket.AF_INET6, 0x22) if ":" in source[0] else (socket.AF_INET, 0x12)
+    hosts = b"".join(socket.inet_pton(family, each[0]) for each in [source, destination])
+    body = hosts + struct.pack(">HH", source[1], destination[1])
+    return b"\r\n\r\n\0\r\nQUIT\n" + struct.pack(">BBH", 0x21, kind, len(body)) + body
