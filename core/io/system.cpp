@@ -15,12 +15,6 @@
 
 namespace culvert::io {
 
-descriptor::~descriptor() {
-    if (number_ >= 0) {
-        ::close(number_);
-    }
-}
-
 socket_address::socket_address(const address& where) noexcept {
     if (is_v4(where)) {
         sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(where.port)};

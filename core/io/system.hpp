@@ -2,6 +2,7 @@
 #pragma once
 
 #include <culvert/address.hpp>
+#include <culvert/descriptor.hpp>
 
 #include <sys/socket.h>
 
@@ -12,26 +13,7 @@
 
 namespace culvert::io {
 
-/// Owns a file descriptor.
-class descriptor {
-public:
-    descriptor() = default;
-    explicit descriptor(int number) noexcept : number_(number) {}
-    descriptor(const descriptor&) = delete;
-    descriptor(descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-    descriptor& operator=(const descriptor&) = delete;
-    descriptor& operator=(descriptor&& other) noexcept {
-        std::swap(number_, other.number_);
-        return *this;
-    }
-    ~descriptor();
-
-    explicit operator bool() const noexcept { return number_ >= 0; }
-    [[nodiscard]] int get() const noexcept { return number_; }
-
-private:
-    int number_ = -1;
-};
+using culvert::descriptor;
 
 /// An address in the form that system calls take and fill.
 class socket_address {

@@ -66,9 +66,10 @@ int make_memory_for(const std::string& path) {
 
 } // namespace
 
-private_copy::private_copy(const std::string& path) : memory_(make_memory_for(path), uncopyable) {
+private_copy::private_copy(const std::string& path)
+    : memory_(opened(make_memory_for(path), uncopyable)) {
     // Opening a named pipe would otherwise wait for a writer.
-    const descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), unreadable);
+    const auto file = opened(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), unreadable);
     const struct stat status = status_of(file);
     check_file(status);
 
@@ -89,7 +90,7 @@ private_copy::private_copy(const std::string& path) : memory_(make_memory_for(pa
     }
 }
 
-private_copy::private_copy(int inherited) : memory_(inherited, unreadable) {}
+private_copy::private_copy(int inherited) : memory_(inherited) {}
 
 std::string private_copy::path() const {
     return fmt::format("{}{}", path_prefix, number());

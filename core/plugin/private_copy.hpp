@@ -2,7 +2,7 @@
 // bytes, whatever happens to the file: overwriting a mapped one would kill the process.
 #pragma once
 
-#include "plugin/descriptor.hpp"
+#include "plugin/system_calls.hpp"
 
 namespace culvert::plugin {
 

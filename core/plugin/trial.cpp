@@ -103,8 +103,8 @@ void try_in_child(const std::string& program, const private_copy& copy) {
     if (pipe2(ends.data(), O_CLOEXEC) != 0) {
         fail_with(no_trial);
     }
-    const descriptor answers(ends[0], no_trial);
-    const pid_t child = spawn_trial(program, copy.number(), descriptor(ends[1], no_trial).get());
+    const descriptor answers(ends[0]);
+    const pid_t child = spawn_trial(program, copy.number(), descriptor(ends[1]).get());
     const std::optional<std::string> answer = await_answer(answers);
     const int status = end_child(child);
     if (!answer) {

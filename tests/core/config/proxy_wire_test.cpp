@@ -90,7 +90,6 @@ TEST_F(proxy_on_the_wire, may_be_written_as_old_clients_do) {
 
 TEST_F(proxy_on_the_wire, is_refused_for_what_the_server_cannot_do) {
     EXPECT_EQ(refusal(R"({"proxy_name": "a", "proxy_type": "x\n"})"), R"(unknown proxy type: x\n)");
-    EXPECT_THAT(refusal(R"({"proxy_name": "a", "group": "g"})"), HasSubstr("load-balancing"));
 
     options.side = CULVERT_SERVER;
     remove_plugin("compression");

@@ -69,6 +69,28 @@ TEST(test_host, shows_the_source_of_a_connection_and_tells_a_reset_from_an_end) 
     EXPECT_FALSE(user.has_ended());
 }
 
+TEST(test_host, leads_the_users_of_a_front_to_their_proxies) {
+    host around(CULVERT_PLUGINS "/tcpmux.so");
+    const json config{{"tcpmuxHTTPConnectPort", 1337}};
+    const json keys{{"multiplexer", "httpconnect"}, {"customDomains", json::array({"*.a.test"})}};
+    const auto front = around.open_front("tcpmux", config);
+    const auto connect = [&] {
+        auto user = around.connect(1337);
+        user.send("CONN");
+        user.send("ECT www.a.test:1 HTTP/1.1\r\nHost: www.a.test\r\n\r\nhello");
+        return user;
+    };
+    {
+        auto named = around.open_proxy("tcpmux", keys, config);
+        EXPECT_EQ(failure_of([&] { return around.open_proxy("tcpmux", keys, config); }),
+                  "router config conflict");
+        auto user = connect();
+        EXPECT_THAT(user.receive(), HasSubstr(" 200 "));
+        EXPECT_EQ(named.accept().receive(), "hello");
+    }
+    EXPECT_THAT(connect().receive(), HasSubstr(" 404 "));
+}
+
 TEST(test_host, names_what_is_missing) {
     EXPECT_THAT(failure_of([] { return host("./absent.so"); }), HasSubstr("absent.so"));
     const host around(PROBE_FILE);

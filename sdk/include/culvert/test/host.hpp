@@ -8,9 +8,10 @@
 //     expect_equal(proxy.accept().receive(), "hello");
 #pragma once
 
+#include <culvert/abi/front.h>
 #include <culvert/abi/log.h>
 #include <culvert/test/instances.hpp>
-#include <culvert/test/proxy.hpp>
+#include <culvert/test/routes.hpp>
 
 #include <dlfcn.h>
 
@@ -28,6 +29,12 @@ public:
     [[nodiscard]] proxy open_proxy(const char* type, const json& keys = {},
                                    const json& server_config = {}) const {
         return {find<culvert_proxy>(CULVERT_PROXY_ID, type), keys, server_config};
+    }
+
+    /// It serves until the handle is released.
+    [[nodiscard]] handle open_front(const char* name, const json& server_config) const {
+        return handle(
+            checked(find<culvert_front>(CULVERT_FRONT_ID, name).open, server_config.raw()));
     }
 
     [[nodiscard]] auth open_auth(const char* method, culvert_side side,
@@ -56,6 +63,7 @@ public:
         return network_.is_listening(port);
     }
 
+    void begin_shutdown() { loop_.begin_shutdown(); }
     void run() { loop_.run(); }
     void advance(loop::duration span) { loop_.advance(span); }
 
@@ -77,9 +85,9 @@ private:
     static const void* find_table(const char* interface_id) {
         static constexpr culvert_log log_table{sizeof log_table, write_log};
         const std::map<std::string_view, const void*> tables{
-            {CULVERT_LOG_ID, &log_table},        {CULVERT_LOOP_ID, &loop::table()},
-            {CULVERT_NET_ID, &network::table()}, {CULVERT_PROXY_HOST_ID, &proxy::table()},
-            {CULVERT_VALUES_ID, &json::table()},
+            {CULVERT_LOG_ID, &log_table},          {CULVERT_LOOP_ID, &loop::table()},
+            {CULVERT_NET_ID, &network::table()},   {CULVERT_PROXY_HOST_ID, &proxy::table()},
+            {CULVERT_ROUTES_ID, &routes::table()}, {CULVERT_VALUES_ID, &json::table()},
         };
         return tables.contains(interface_id) ? tables.at(interface_id) : nullptr;
     }
@@ -114,6 +122,7 @@ private:
     std::unique_ptr<void, unloader> library_;
     loop loop_;
     network network_;
+    routes routes_;
     const culvert_plugin* plugin_;
 };
 

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <functional>
 #include <map>
+#include <vector>
 
 namespace culvert::test {
 
@@ -66,6 +67,13 @@ public:
     /// Runs until nothing more can happen without time passing.
     void run() { advance({}); }
 
+    void begin_shutdown() {
+        shutting_down_ = true;
+        for (auto& watch : std::exchange(shutdown_watches_, {})) {
+            post(std::move(watch));
+        }
+    }
+
     [[nodiscard]] static const culvert_loop& table() noexcept {
         static constexpr culvert_loop functions{
             .size = sizeof functions,
@@ -75,6 +83,7 @@ public:
             .borrow = borrow,
             .give_back = [](char* block,
                             std::size_t size) { std::allocator<char>().deallocate(block, size); },
+            .watch_shutdown = watch_shutdown,
         };
         return functions;
     }
@@ -101,6 +110,19 @@ private:
         });
     }
 
+    static culvert_handle* watch_shutdown(culvert_callback on_shutdown, void* context) {
+        auto wanted = std::make_shared<bool>();
+        current().shutdown_watches_.emplace_back([=, weak = std::weak_ptr(wanted)] {
+            if (!weak.expired()) {
+                on_shutdown(context);
+            }
+        });
+        if (current().shutting_down_) {
+            current().begin_shutdown();
+        }
+        return box<std::shared_ptr<bool>>(std::move(wanted)).release();
+    }
+
     /// Rounds up, as the real pool does.
     static char* borrow(std::size_t* size) {
         *size = std::bit_ceil(*size);
@@ -109,6 +131,8 @@ private:
 
     duration now_{};
     std::multimap<duration, job> jobs_;
+    bool shutting_down_ = false;
+    std::vector<job> shutdown_watches_;
 };
 
 } // namespace culvert::test

@@ -1,9 +1,8 @@
 // The test host's ports: numbers in a map, which lead to whoever listens there.
 #pragma once
 
-#include <culvert/abi/net.h>
 #include <culvert/abi/proxy.h>
-#include <culvert/receiver.hpp>
+#include <culvert/net.hpp>
 #include <culvert/test/memory_stream.hpp>
 
 #include <list>
@@ -35,11 +34,20 @@ public:
                                                                   : "router config conflict");
         }
         return box<on_exit<loop::job>>([this, port, name] {
-            auto& names = ports_.at(port).names;
-            names.erase(name);
-            if (names.empty()) {
-                ports_.erase(port);
-            }
+            ports_.at(port).names.erase(name);
+            close_if_unused(port);
+        });
+    }
+
+    /// Shares the port as `listen_for` in abi/net.h says.
+    [[nodiscard]] handle listen_for(std::uint16_t port, port_claimer claims,
+                                    claimed_handler on_user) {
+        auto& claimants = ports_.try_emplace(port, nullptr).first->second.claimants;
+        const auto place =
+            claimants.insert(claimants.end(), {std::move(claims), std::move(on_user)});
+        return box<on_exit<loop::job>>([this, port, place] {
+            ports_.at(port).claimants.erase(place);
+            close_if_unused(port);
         });
     }
 
@@ -56,7 +64,8 @@ public:
     }
 
     [[nodiscard]] static const culvert_net& table() noexcept {
-        static constexpr culvert_net functions{sizeof functions, listen_tcp, dial_tcp};
+        static constexpr culvert_net functions{sizeof functions, listen_tcp, dial_tcp,
+                                               listen_tcp_for};
         return functions;
     }
 
@@ -66,11 +75,17 @@ private:
     static constexpr std::size_t longest_name = 512;
     static constexpr std::chrono::seconds routing_patience{10};
 
+    struct claimant {
+        port_claimer claims;
+        claimed_handler on_user;
+    };
+
     struct open_port {
         explicit open_port(culvert_router given) : router(given) {}
 
         culvert_router router; ///< Null if the port is not shared; its one name is then empty.
         std::map<std::string, stream_handler> names;
+        std::list<claimant> claimants;
     };
 
     /// A connection on its way to its listener.
@@ -91,7 +106,10 @@ private:
                 user_.reset();
                 return;
             }
-            const auto& [router, names] = opened->second;
+            const auto& [router, names, claimants] = opened->second;
+            if (!claimants.empty() && !is_left_over(claimants, !names.empty())) {
+                return;
+            }
             std::string name(longest_name, '\0');
             const auto length = router != nullptr ? ask(router, name) : 0;
             if (length == CULVERT_AGAIN) {
@@ -102,6 +120,35 @@ private:
             if (length >= 0 && found != names.end()) {
                 stream_handler(found->second)(std::move(user));
             }
+        }
+
+        /// False if a claimant has taken the connection, or needs more of it.
+        bool is_left_over(const std::list<claimant>& claimants, bool has_plain_listener) {
+            std::string_view lent;
+            const bool may_grow = user_.peek(lent) != CULVERT_END && lent.size() < most_first_bytes;
+            const std::string seen(lent.substr(0, most_first_bytes));
+            if (seen.empty() && (has_plain_listener || claimants.size() > 1)) {
+                return false;
+            }
+            const claimant* taker = nullptr;
+            bool must_wait = false;
+            for (const auto& each : claimants) {
+                const auto claimed = each.claims(seen);
+                if (claimed == port_claim::sure) {
+                    taker = &each;
+                    must_wait = false;
+                    break;
+                }
+                must_wait =
+                    must_wait || seen.empty() || (claimed == port_claim::needs_more && may_grow);
+                if (claimed != port_claim::none && taker == nullptr && !has_plain_listener) {
+                    taker = &each;
+                }
+            }
+            if (taker != nullptr && !must_wait) {
+                claimed_handler(taker->on_user)(stream(user_.release()), seen);
+            }
+            return taker == nullptr && !must_wait;
         }
 
         status ask(culvert_router router, std::string& name) {
@@ -120,6 +167,21 @@ private:
         handle start_;
         handle deadline_;
     };
+
+    void close_if_unused(std::uint16_t port) {
+        if (ports_.at(port).names.empty() && ports_.at(port).claimants.empty()) {
+            ports_.erase(port);
+        }
+    }
+
+    static culvert_handle* listen_tcp_for(const culvert_tcp_options* options,
+                                          culvert_port_claimer claim, culvert_on_claimed on_accept,
+                                          void* context, culvert_error* /*error*/) {
+        const auto ask = [=](std::string_view seen) {
+            return static_cast<port_claim>(claim(context, text(seen)));
+        };
+        return current().listen_for(options->port, ask, as_handler(on_accept, context)).release();
+    }
 
     static culvert_handle* listen_tcp(const culvert_tcp_options* options,
                                       culvert_on_stream on_accept, void* context,
