@@ -53,6 +53,7 @@ local_service::local_service(const session::current_setup& tools, const session:
         const auto parts = session::proxy_parts(fresh.configuration().plugins(), definition);
         std::ranges::for_each(parts, &plugin::provision::preload);
         code_ = parts.front()->owner;
+        keeps_work_ = parts.front()->keeps_work;
         type_ = &parts.front()->table<culvert_proxy>();
         opening_under_ = fresh.config();
         half_.reset(checked(type_->open_service, this, definition.raw()));

@@ -32,6 +32,9 @@ public:
     [[nodiscard]] const wire::new_proxy& request() const noexcept { return request_; }
     [[nodiscard]] const session::proxy_path& path() const noexcept { return path_; }
 
+    /// Whether the server keeps work connections, which a successor would never get.
+    [[nodiscard]] bool keeps_work() const noexcept { return keeps_work_; }
+
     /// Takes a work connection that is just past `start`.
     void serve(stream work, const wire::start_work_conn& start, const session::terms& terms);
 
@@ -61,6 +64,7 @@ private:
     tcp_options local_;
     bool dials_a_name_;
     bool grouped_;
+    bool keeps_work_ = false;
     std::string (*proxy_header_)(const address&, const address&) = nullptr;
     std::atomic<io::tunnel_end> end_of_work_ = io::tunnel_end::full_close;
     std::shared_ptr<plugin::module> code_;

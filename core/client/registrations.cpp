@@ -17,11 +17,13 @@ constexpr auto straggler_patience = 2s;
 } // namespace
 
 void registrations::follow(const service_table& wanted) {
+    const bool batches = terms_->has(wire::extension::batches);
     std::vector<std::string> closing;
     for (auto& [name, proxy] : proxies_) {
         const auto successor = wanted.find(name);
         if (successor == wanted.end() ||
-            successor->second->request().body != proxy.service->request().body) {
+            successor->second->request().body != proxy.service->request().body ||
+            (successor->second != proxy.service && batches && proxy.service->keeps_work())) {
             closing.push_back(name);
         } else if (successor->second != proxy.service) {
             proxy.service = successor->second;
@@ -29,7 +31,6 @@ void registrations::follow(const service_table& wanted) {
         }
     }
     const auto opening = wanted.size() - (proxies_.size() - closing.size());
-    const bool batches = terms_->has(wire::extension::batches);
     if (!closing.empty() && opening > 0 && batches) {
         control_->send(wire::batch{.count = static_cast<std::uint32_t>(closing.size() + opening)});
     }

@@ -27,6 +27,7 @@ struct provision {
     std::string listens_if;              ///< Transports, fronts: the server key that turns it on.
     std::vector<std::string> reads;      ///< Other plugins' server keys that it depends on.
     std::vector<std::string> offers;     ///< Proxy types: their extensions of the protocol.
+    bool keeps_work = false;             ///< Proxy types: work connections outlast their users.
     std::vector<std::string> extensions; ///< Formats: file endings, such as ".toml".
     std::shared_ptr<module> owner;       ///< Keeps the plugin's code, once loaded, in memory.
 

@@ -97,6 +97,7 @@ provision to_provision(const json& entry) {
     provided.listens_if = entry.value("listensIf", "");
     provided.reads = entry.value("reads", provided.reads);
     provided.offers = entry.value("offers", provided.offers);
+    provided.keeps_work = entry.value("keepsWork", false);
     provided.extensions = entry.value("extensions", provided.extensions);
     return provided;
 }

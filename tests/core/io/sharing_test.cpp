@@ -15,8 +15,6 @@ namespace {
 
 class shared_port : public loop_test {
 protected:
-    ~shared_port() override { settle(); }
-
     handle share(const std::string& name, port_claimer claims) {
         return io::share_listener(where, std::move(claims),
                                   [this, name](stream user, std::string_view first_bytes) {
@@ -112,7 +110,6 @@ TEST_F(shared_port, passes_a_connection_in_preview_to_a_successor) {
         listening.reset();
         listening = share_for("HEY");
     }
-    settle();
     dialer->send("Y");
     EXPECT_EQ(outcome(), "HEY");
 }

@@ -25,7 +25,14 @@ std::string name_of(const route& found) {
 
 class route_table : public test::loop_test {
 protected:
-    ~route_table() override { settle(); }
+    ~route_table() override { end_step(); }
+
+    /// Runs what has been posted to the loop.
+    void end_step() {
+        bool is_over = false;
+        loops.first().post([&] { is_over = true; });
+        EXPECT_TRUE(run_until([&] { return is_over; }));
+    }
 
     target_ptr proxy(const std::string& name, const std::string& group = {}) {
         const auto keys = std::make_shared<json>(
@@ -75,7 +82,7 @@ TEST_F(route_table, finds_the_longest_prefix_among_any) {
         }
         const auto chosen = found("a.test", "", path);
         leases.clear();
-        settle();
+        end_step();
         RC_ASSERT(chosen == longest);
     }));
 }
@@ -133,10 +140,10 @@ TEST_F(route_table, leaves_no_gap_before_a_successor_and_forgets_a_key_after_the
     EXPECT_EQ(found("a.test"), "old");
     auto successor = lease(proxy("new"), site);
     EXPECT_EQ(found("a.test"), "new");
-    settle();
+    end_step();
     EXPECT_EQ(found("a.test"), "new");
     successor.reset();
-    settle();
+    end_step();
     EXPECT_EQ(found("a.test"), "none");
 }
 
@@ -161,11 +168,11 @@ TEST_F(route_table, releases_attachments_from_the_loop_once_the_proxy_has_closed
 
     holder->close();
     EXPECT_FALSE(way.is_open());
-    settle();
+    end_step();
     EXPECT_EQ(state.use_count(), 1);
     attach();
     EXPECT_NE(way.attachment(&site), nullptr);
-    settle();
+    end_step();
     EXPECT_EQ(state.use_count(), 1);
 }
 

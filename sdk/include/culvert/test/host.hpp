@@ -63,7 +63,7 @@ public:
         return network_.is_listening(port);
     }
 
-    void begin_shutdown() { loop_.begin_shutdown(); }
+    void begin_shutdown() { loop_.shutdown.give(); }
     void run() { loop_.run(); }
     void advance(loop::duration span) { loop_.advance(span); }
 

@@ -33,6 +33,30 @@ private:
     static inline one_at_a_time* instance = nullptr;
 };
 
+/// Something that happens once, and of which those who watch are told from the loop.
+class notice {
+public:
+    [[nodiscard]] culvert_handle* watch(culvert_callback on_given, void* context) {
+        auto wanted = std::make_shared<bool>();
+        watches_.emplace_back([=, weak = std::weak_ptr(wanted)] {
+            if (!weak.expired()) {
+                on_given(context);
+            }
+        });
+        if (given_) {
+            give();
+        }
+        return box<std::shared_ptr<bool>>(std::move(wanted)).release();
+    }
+
+    void give();
+    [[nodiscard]] bool is_given() const noexcept { return given_; }
+
+private:
+    bool given_ = false;
+    std::vector<std::function<void()>> watches_;
+};
+
 class loop : public one_at_a_time<loop> {
 public:
     using duration = std::chrono::microseconds;
@@ -67,12 +91,7 @@ public:
     /// Runs until nothing more can happen without time passing.
     void run() { advance({}); }
 
-    void begin_shutdown() {
-        shutting_down_ = true;
-        for (auto& watch : std::exchange(shutdown_watches_, {})) {
-            post(std::move(watch));
-        }
-    }
+    notice shutdown;
 
     [[nodiscard]] static const culvert_loop& table() noexcept {
         static constexpr culvert_loop functions{
@@ -83,7 +102,10 @@ public:
             .borrow = borrow,
             .give_back = [](char* block,
                             std::size_t size) { std::allocator<char>().deallocate(block, size); },
-            .watch_shutdown = watch_shutdown,
+            .watch_shutdown =
+                [](culvert_callback on_shutdown, void* context) {
+                    return current().shutdown.watch(on_shutdown, context);
+                },
         };
         return functions;
     }
@@ -110,19 +132,6 @@ private:
         });
     }
 
-    static culvert_handle* watch_shutdown(culvert_callback on_shutdown, void* context) {
-        auto wanted = std::make_shared<bool>();
-        current().shutdown_watches_.emplace_back([=, weak = std::weak_ptr(wanted)] {
-            if (!weak.expired()) {
-                on_shutdown(context);
-            }
-        });
-        if (current().shutting_down_) {
-            current().begin_shutdown();
-        }
-        return box<std::shared_ptr<bool>>(std::move(wanted)).release();
-    }
-
     /// Rounds up, as the real pool does.
     static char* borrow(std::size_t* size) {
         *size = std::bit_ceil(*size);
@@ -131,8 +140,13 @@ private:
 
     duration now_{};
     std::multimap<duration, job> jobs_;
-    bool shutting_down_ = false;
-    std::vector<job> shutdown_watches_;
 };
+
+inline void notice::give() {
+    given_ = true;
+    for (auto& watch : std::exchange(watches_, {})) {
+        loop::current().post(std::move(watch));
+    }
+}
 
 } // namespace culvert::test

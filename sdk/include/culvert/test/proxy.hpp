@@ -44,11 +44,11 @@ struct proxy_state : std::enable_shared_from_this<proxy_state> {
     json keys;
     json config;
     bool online = true;
-    bool open = true;
     std::string announced;
     std::set<std::string, std::less<>> extensions;
     std::map<std::string, std::uint64_t> counters;
     std::map<const void*, handle> attachments;
+    notice closing;
     backlog local_service;
     handle service;
 };
@@ -65,7 +65,7 @@ public:
     }
 
     ~proxy() {
-        state_->open = false;
+        state_->closing.give();
         std::exchange(state_->attachments, {}).clear();
     }
 
@@ -120,6 +120,10 @@ public:
                     return box<std::shared_ptr<void>>(of(service).shared_from_this()).release();
                 },
             .client_config = [](culvert_service* service) { return of(service).config.raw(); },
+            .watch_service =
+                [](culvert_service* service, culvert_callback on_retired, void* context) {
+                    return of(service).closing.watch(on_retired, context);
+                },
         };
         return functions;
     }

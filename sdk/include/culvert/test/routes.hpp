@@ -20,7 +20,9 @@ public:
             .alternative = [](raw) -> culvert_route* { return nullptr; },
             .copy = [](raw route) { return refer_to(of(route)); },
             .release = [](culvert_route* route) { delete reinterpret_cast<reference*>(route); },
-            .is_open = [](raw route) -> std::int32_t { return of(route).open ? 1 : 0; },
+            .is_open = [](raw route) -> std::int32_t {
+                return of(route).closing.is_given() ? 0 : 1;
+            },
             .definition = [](raw route) { return of(route).keys.raw(); },
             .client_has = [](raw route, culvert_text name) { return of(route).has(name); },
             .forward_user = [](raw route,
@@ -131,7 +133,7 @@ private:
     static void attach(const culvert_route* route, const void* tag, culvert_handle* state) {
         auto& target = of(route);
         const auto before = std::exchange(target.attachments[tag], handle(state));
-        if (!target.open && state != nullptr) {
+        if (target.closing.is_given() && state != nullptr) {
             loop::current().post([closed = target.shared_from_this()] {
                 std::exchange(closed->attachments, {}).clear();
             });
