@@ -1,1 +1,1 @@
-bundled_plugin(SOURCES self_signed.cpp tls.cpp LIBRARIES culvert::tls)
+bundled_plugin(SOURCES tls.cpp LIBRARIES culvert::tls)

@@ -1,6 +1,6 @@
 find_package(OpenSSL 3 REQUIRED)
 
-add_library(culvert_tls STATIC context.cpp stream.cpp trust.cpp)
+add_library(culvert_tls STATIC context.cpp end.cpp self_signed.cpp stream.cpp trust.cpp)
 add_library(culvert::tls ALIAS culvert_tls)
 set_target_properties(culvert_tls PROPERTIES EXPORT_NAME tls POSITION_INDEPENDENT_CODE ON)
 target_compile_features(culvert_tls PUBLIC cxx_std_20)

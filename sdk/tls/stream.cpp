@@ -59,8 +59,7 @@ public:
         if (!fingerprint_.empty() &&
             fingerprint_ != fingerprint_of(SSL_get0_peer_certificate(ssl_.get()))) {
             refused_ = true;
-            return fail("the server's certificate does not have the fingerprint in " +
-                        std::string(key_) + ".fingerprint");
+            return fail(wrong_fingerprint(key_));
         }
         return flush() == CULVERT_FAILED ? CULVERT_FAILED : 1;
     }
@@ -242,7 +241,9 @@ private:
             return false;
         }
         return SSL_get_verify_mode(ssl_.get()) != SSL_VERIFY_NONE || !fingerprint_.empty() ||
-               (SSL_is_server(ssl_.get()) == 0 && system_trusts_server(ssl_.get()));
+               (SSL_is_server(ssl_.get()) == 0 &&
+                system_trusts_server(SSL_get_peer_cert_chain(ssl_.get()),
+                                     SSL_get0_param(ssl_.get())));
     }
 
     owned_connection ssl_;

@@ -10,10 +10,6 @@ using openssl::require;
 
 using owned_check = owned<X509_STORE_CTX, X509_STORE_CTX_free>;
 
-void free_certificates(STACK_OF(X509) * certificates) noexcept {
-    sk_X509_pop_free(certificates, X509_free);
-}
-
 /// Whether `issuer` is a CA that signed `leaf`, and is itself trusted for it.
 bool vouches_for(X509* issuer, X509* leaf, X509_STORE_CTX* outer) noexcept {
     if (X509_check_ca(issuer) == 0 || X509_verify(leaf, X509_get0_pubkey(issuer)) != 1) {
@@ -57,8 +53,7 @@ int accept_namesake_of_ca(int verified, X509_STORE_CTX* check) noexcept {
     }
     auto* leaf = X509_STORE_CTX_get0_cert(check);
     ERR_set_mark();
-    const owned<STACK_OF(X509), free_certificates> trusted(
-        X509_STORE_CTX_get1_certs(check, X509_get_issuer_name(leaf)));
+    const owned_certificates trusted(X509_STORE_CTX_get1_certs(check, X509_get_issuer_name(leaf)));
     const bool vouched = any_vouches_for(trusted.get(), leaf, check) ||
                          any_vouches_for(X509_STORE_CTX_get0_untrusted(check), leaf, check);
     ERR_pop_to_mark();
@@ -110,20 +105,31 @@ std::string expect_server(SSL_CTX* context, const std::string& name, std::string
     return host;
 }
 
-bool system_trusts_server(SSL* connection) noexcept {
-    auto* leaf = SSL_get0_peer_certificate(connection);
-    const owned<X509_STORE, X509_STORE_free> store(X509_STORE_new());
+int verify_chain(X509_STORE* trusted, STACK_OF(X509) * chain, culvert_side side,
+                 const X509_VERIFY_PARAM* expected, X509_STORE_CTX_verify_cb amend) noexcept {
+    const on_exit forget([] { ERR_clear_error(); });
+    auto* leaf = sk_X509_value(chain, 0);
+    const auto* purpose = side == CULVERT_CLIENT ? "ssl_server" : "ssl_client";
     const owned_check check(X509_STORE_CTX_new());
-    const bool trusted =
-        leaf != nullptr && store && check && X509_STORE_set_default_paths(store.get()) == 1 &&
-        X509_STORE_CTX_init(check.get(), store.get(), leaf, SSL_get_peer_cert_chain(connection)) ==
-            1 &&
-        X509_STORE_CTX_set_default(check.get(), "ssl_server") == 1 &&
-        X509_VERIFY_PARAM_set1(X509_STORE_CTX_get0_param(check.get()),
-                               SSL_get0_param(connection)) == 1 &&
-        X509_verify_cert(check.get()) == 1;
-    ERR_clear_error();
-    return trusted;
+    if (leaf == nullptr || !check || X509_STORE_CTX_init(check.get(), trusted, leaf, chain) != 1 ||
+        X509_STORE_CTX_set_default(check.get(), purpose) != 1 ||
+        X509_VERIFY_PARAM_set1(X509_STORE_CTX_get0_param(check.get()), expected) != 1) {
+        return X509_V_ERR_UNSPECIFIED;
+    }
+    if (amend != nullptr) {
+        X509_STORE_CTX_set_verify_cb(check.get(), amend);
+    }
+    if (X509_verify_cert(check.get()) == 1) {
+        return X509_V_OK;
+    }
+    const int error = X509_STORE_CTX_get_error(check.get());
+    return error != X509_V_OK ? error : X509_V_ERR_UNSPECIFIED;
+}
+
+bool system_trusts_server(STACK_OF(X509) * chain, const X509_VERIFY_PARAM* expected) noexcept {
+    const owned<X509_STORE, X509_STORE_free> store(X509_STORE_new());
+    return store && X509_STORE_set_default_paths(store.get()) == 1 &&
+           verify_chain(store.get(), chain, CULVERT_CLIENT, expected, nullptr) == X509_V_OK;
 }
 
 } // namespace culvert::tls
