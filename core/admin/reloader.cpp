@@ -2,6 +2,7 @@
 
 #include "io/await.hpp"
 #include "io/log_list.hpp"
+#include "plugin/lookup.hpp"
 #include "plugin/module.hpp"
 #include "plugin/retired.hpp"
 #include "session/proxy_path.hpp"
@@ -226,6 +227,7 @@ void reloader::configure_surroundings(const session::setup& tools) {
     watcher_.watch(tools.config()["watch"].boolean() ? tools.configuration().watched_paths()
                                                      : std::vector<std::string>());
     web_.configure(tools);
+    plugin::offer_for_lookup({tools.shared_configuration(), &tools.configuration().plugins()});
 }
 
 std::vector<plugin::plugin_info> reloader::replaced_plugins() const {

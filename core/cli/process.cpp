@@ -2,6 +2,7 @@
 
 #include "admin/reloader.hpp"
 #include "client/client.hpp"
+#include "io/datagram_socket.hpp"
 #include "io/log.hpp"
 #include "io/shutdown.hpp"
 #include "io/signals.hpp"
@@ -17,6 +18,10 @@ using namespace std::chrono_literals;
 
 constexpr auto drain_poll_interval = 10ms;
 constexpr auto blocking_call_patience = 1s;
+
+bool has_connections() noexcept {
+    return io::socket::count() + io::datagram_socket::connections() > 0;
+}
 
 class process : pinned {
 public:
@@ -80,8 +85,8 @@ private:
         const auto deadline = io::clock::now() + timeout;
         do {
             co_await io::sleep(drain_poll_interval);
-        } while (io::socket::count() > 0 && io::clock::now() < deadline);
-        if (io::socket::count() > 0) {
+        } while (has_connections() && io::clock::now() < deadline);
+        if (has_connections()) {
             log::warn("cutting the connections that are still open");
         }
         loops_.first().stop();

@@ -6,6 +6,7 @@
 
 #include <netinet/udp.h>
 
+#include <map>
 #include <mutex>
 
 namespace culvert::io {
@@ -29,7 +30,7 @@ public:
                 return std::move(kept);
             }
         }
-        std::for_each(first, last, [](auto& each) { each.second->socket = {}; });
+        std::for_each(first, last, [](auto& each) { *each.second = {}; });
         return {};
     }
 
@@ -49,6 +50,46 @@ private:
     by_number::iterator place_;
     timer closer_{bind<&retired_port::close>(this)};
 };
+
+/// The numbers of the shared ports that one kind of socket has open in this process.
+class port_shares {
+public:
+    [[nodiscard]] std::shared_ptr<void> take(std::uint16_t number) {
+        const std::scoped_lock guard(lock_);
+        auto share = shares_[number].lock();
+        if (!share) {
+            shares_[number] = share = std::make_shared<bool>();
+        }
+        return share;
+    }
+
+    [[nodiscard]] bool has(std::uint16_t number) {
+        const std::scoped_lock guard(lock_);
+        return !shares_[number].expired();
+    }
+
+private:
+    std::mutex lock_;
+    std::map<std::uint16_t, std::weak_ptr<void>> shares_;
+};
+
+port_shares listening_shares;
+port_shares connected_shares;
+
+bool is_shared(const udp_options& options) noexcept {
+    return (options.flags & CULVERT_UDP_SHARED) != 0;
+}
+
+/// The kernel lets only sockets of one user share a port in this way.
+void allow_sharing(const datagram_port& port, bool allowed) noexcept {
+    set_option(port.socket.get(), SOL_SOCKET, SO_REUSEPORT, allowed ? 1 : 0);
+}
+
+void set_scope(socket_address& where, std::uint32_t scope) noexcept {
+    if (where.family() == AF_INET6) {
+        reinterpret_cast<sockaddr_in6*>(where.data())->sin6_scope_id = scope;
+    }
+}
 
 bool is_unspecified(const address& where) noexcept {
     const auto ip = std::span(where.ip).subspan(is_v4(where) ? v4_prefix.size() : 0);
@@ -81,7 +122,8 @@ void apply_buffer_sizes(int socket, const udp_options& options) noexcept {
 }
 
 /// Has no socket, and `errno` is set, on failure.
-datagram_port new_datagram_port(std::optional<socket_address> where, const address& peer) {
+datagram_port new_datagram_port(std::optional<socket_address> where, const address& peer,
+                                bool joins) {
     datagram_port made{.family = where.value_or(socket_address(peer)).family()};
     made.socket = descriptor(::socket(made.family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     if (!made.socket) {
@@ -96,6 +138,9 @@ datagram_port new_datagram_port(std::optional<socket_address> where, const addre
     made.wildcard = peer.port == 0 && is_unspecified(where->portable());
     if (made.wildcard) {
         set_for_both(made, {IP_PKTINFO, IPV6_RECVPKTINFO}, 1);
+    }
+    if (joins) {
+        allow_sharing(made, true);
     }
     if (::bind(made.socket.get(), where->data(), where->size()) != 0) {
         return {};
@@ -113,10 +158,14 @@ datagram_port open_connected(const udp_options& options) {
     std::optional<socket_address> where;
     if (!options.host.empty() || options.port != 0) {
         where = bind_address(options.host.empty() ? "0.0.0.0" : options.host, options.port);
-        std::ignore = retired_port::take(where->portable());
+        set_scope(*where, options.scope);
+        if (!is_shared(options)) {
+            std::ignore = retired_port::take(where->portable());
+        }
     }
-    auto port = new_datagram_port(where, options.peer);
+    auto port = new_datagram_port(where, options.peer, is_shared(options));
     socket_address target(options.peer);
+    set_scope(target, options.scope);
     if (!port.socket || ::connect(port.socket.get(), target.data(), target.size()) != 0) {
         const auto reason = error_text();
         throw failure(fmt::format("dial {}: {}", to_text(options.peer), reason));
@@ -127,6 +176,7 @@ datagram_port open_connected(const udp_options& options) {
     if (port.local.port == port.peer.port && same_ip(port.local, port.peer)) {
         throw failure(fmt::format("dial {}: {}", to_text(port.peer), error_text(ECONNREFUSED)));
     }
+    port.share = is_shared(options) ? connected_shares.take(port.local.port) : nullptr;
     return port;
 }
 
@@ -135,13 +185,19 @@ datagram_port open_unconnected(const udp_options& options) {
     const auto where = bind_address(host, options.port);
     auto port = retired_port::take(where.portable());
     if (!port.socket) {
-        port = new_datagram_port(where, {});
+        // A listener binds alone, so that a second one fails, and only then allows sharing. But
+        // the connections of an earlier listener may still be there.
+        const bool joins = is_shared(options) && connected_shares.has(options.port) &&
+                           !listening_shares.has(options.port);
+        port = new_datagram_port(where, {}, joins);
     }
     if (!port.socket) {
         const auto reason = error_text();
         throw failure(fmt::format("listen on {}: {}", host_and_port(host, options.port), reason));
     }
     port.local = bound_address(port);
+    allow_sharing(port, is_shared(options));
+    port.share = is_shared(options) ? listening_shares.take(port.local.port) : nullptr;
     return port;
 }
 

@@ -12,8 +12,9 @@ struct datagram_port {
     address local{};
     address peer{}; ///< Port 0 unless it is connected.
     int family = AF_UNSPEC;
-    bool wildcard = false;     ///< Bound to all addresses, so each datagram has its own.
-    std::uint32_t dropped = 0; ///< The kernel's count of overflows, as last seen.
+    bool wildcard = false;       ///< Bound to all addresses, so each datagram has its own.
+    std::uint32_t dropped = 0;   ///< The kernel's count of overflows, as last seen.
+    std::shared_ptr<void> share; ///< With CULVERT_UDP_SHARED: shows that the port is in use here.
 
     [[nodiscard]] bool connected() const noexcept { return peer.port != 0; }
 };

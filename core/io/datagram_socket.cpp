@@ -6,19 +6,32 @@
 #include <sys/epoll.h>
 
 namespace culvert::io {
+namespace {
 
-datagram_socket::datagram_socket(const udp_options& options) : port_(open_datagram_port(options)) {
+std::atomic<std::size_t> datagram_connections = 0;
+
+} // namespace
+
+std::size_t datagram_socket::connections() noexcept {
+    return datagram_connections;
+}
+
+datagram_socket::datagram_socket(const udp_options& options)
+    : port_(open_datagram_port(options)),
+      is_connection_((options.flags & CULVERT_UDP_CONNECTION) != 0) {
     // Not for output until it is blocked: each datagram that leaves would be an event.
     if (!loop::current().sockets().add(port_.socket.get(),
                                        bind<&datagram_socket::on_kernel_events>(this), false)) {
         throw failure("watch a UDP socket: " + error_text());
     }
+    datagram_connections += is_connection_ ? 1 : 0;
 }
 
 datagram_socket::~datagram_socket() {
     outbox_.flush(port_, troubles_);
     loop::current().sockets().remove(port_.socket.get());
     retire_datagram_port(std::move(port_));
+    datagram_connections -= is_connection_ ? 1 : 0;
 }
 
 void datagram_socket::watch(batch_handler on_datagrams, event_handler on_events) {
@@ -82,6 +95,11 @@ void datagram_socket::watch_for_room(bool blocked) {
 }
 
 void datagram_socket::on_kernel_events(std::uint32_t events) {
+    // UDP never hangs up, so this is the loop winding down.
+    if ((events & EPOLLHUP) != 0 && is_connection_ && !std::exchange(stopping_, true)) {
+        troubles_.events |= CULVERT_UDP_STOPPING;
+        end_of_turn_.defer();
+    }
     if ((events & EPOLLOUT) != 0 && blocked_) {
         watch_for_room(false);
         end_of_turn_.defer();

@@ -18,6 +18,9 @@ public:
     explicit datagram_socket(const udp_options& options);
     ~datagram_socket();
 
+    /// How many with CULVERT_UDP_CONNECTION are open, on all loops.
+    [[nodiscard]] static std::size_t connections() noexcept;
+
     /// Either handler may destroy the socket.
     void watch(batch_handler on_datagrams, event_handler on_events);
 
@@ -42,6 +45,8 @@ private:
     datagram_troubles troubles_;
     batch_handler on_datagrams_;
     event_handler on_events_;
+    bool is_connection_;
+    bool stopping_ = false;
     bool readable_ = false;
     bool blocked_ = false;     ///< The kernel's buffer is full, and epoll watches for room.
     bool turned_away_ = false; ///< The owner awaits CULVERT_UDP_WRITABLE.

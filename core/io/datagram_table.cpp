@@ -14,7 +14,8 @@ culvert_handle* open_datagram_socket(const culvert_udp_options* raw,
                                   .peer = raw->peer,
                                   .flags = raw->flags,
                                   .receive_buffer = raw->receive_buffer,
-                                  .send_buffer = raw->send_buffer};
+                                  .send_buffer = raw->send_buffer,
+                                  .scope = raw->scope};
         return box<datagram_socket>(options).release();
     });
 }

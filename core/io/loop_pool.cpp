@@ -6,12 +6,24 @@ namespace culvert::io {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+thread_local loop_pool* pool_of_thread = nullptr;
+
+} // namespace
+
 loop_pool::loop_pool(std::size_t size) : size_(size > 0 ? size : available_cores()) {
     loops_.emplace_back().make_current();
+    pool_of_thread = this;
 }
 
 loop_pool::~loop_pool() {
     stop(24h);
+    pool_of_thread = nullptr;
+}
+
+loop& loop_pool::next_or_current() {
+    return pool_of_thread != nullptr ? pool_of_thread->next() : loop::current();
 }
 
 loop& loop_pool::next() {

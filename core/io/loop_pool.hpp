@@ -21,6 +21,9 @@ public:
     /// Each loop in turn.
     [[nodiscard]] loop& next();
 
+    /// For any loop: `next` on the first loop of a pool, and else the current one.
+    [[nodiscard]] static loop& next_or_current();
+
     /// Those that run.
     [[nodiscard]] std::vector<loop*> all();
 

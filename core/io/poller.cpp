@@ -55,7 +55,7 @@ void poller::fail_all() noexcept {
     // NOLINTNEXTLINE(modernize-loop-convert): a handler may grow the table.
     for (std::size_t index = 0; index < watches_.size(); ++index) {
         if (const auto on_events = watches_[index].on_events; on_events.function != nullptr) {
-            on_events(EPOLLERR);
+            on_events(EPOLLERR | EPOLLHUP);
         }
     }
 }

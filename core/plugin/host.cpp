@@ -8,6 +8,8 @@
 #include "io/shared_listener.hpp"
 #include "io/shutdown.hpp"
 #include "io/system.hpp"
+#include "io/threads_table.hpp"
+#include "plugin/lookup.hpp"
 #include "plugin/values.hpp"
 
 #include <culvert/abi/loop.h>
@@ -99,11 +101,13 @@ const void* find_table(const char* interface_id) noexcept {
     const std::initializer_list<std::pair<std::string_view, const void*>> tables{
         {CULVERT_DATAGRAMS_ID, &io::datagram_table()},
         {CULVERT_LOG_ID, &log_table},
+        {CULVERT_LOOKUP_ID, &plugin::lookup_table()},
         {CULVERT_LOOP_ID, &loop_table},
         {CULVERT_NET_ID, &net_table},
         {CULVERT_PROXY_HOST_ID, &plugin::proxy_table()},
         {CULVERT_ROUTES_ID, &plugin::routes_table()},
         {CULVERT_SEEDS_ID, &seed_table},
+        {CULVERT_THREADS_ID, &io::threads_table()},
         {CULVERT_VALUES_ID, &plugin::values_table()},
     };
     for (const auto& [id, table] : tables) {

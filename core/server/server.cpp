@@ -3,6 +3,7 @@
 #include "io/hand_over.hpp"
 #include "io/listener.hpp"
 #include "io/log.hpp"
+#include "io/socket.hpp"
 #include "server/forwarding.hpp"
 #include "server/link.hpp"
 
@@ -101,19 +102,23 @@ void server::close_outdated(const config::changes& changed) {
 }
 
 void server::deal(stream connection, const transport_ptr& transport) {
-    // A carrier cannot cross to another loop.
-    auto& there = connection.is_carrier() ? io::loop::current() : loops_->next();
+    // Any other stream would have to be relayed, so its transport has chosen the loop.
+    const bool can_move = io::socket::from(connection.raw()) != nullptr;
+    auto& there = can_move ? io::loop_pool::next_or_current() : io::loop::current();
     io::hand_over(
-        std::move(connection), there,
-        [this, transport, serial = ++accepted_, &neighbours = links_[&there]](stream arrived) {
-            io::loop::current().tasks().spawn(
-                serve(std::move(arrived), transport, serial, neighbours));
+        std::move(connection), there, [this, transport, serial = ++accepted_](stream arrived) {
+            io::loop::current().tasks().spawn(serve(std::move(arrived), transport, serial));
         });
 }
 
-io::task<> server::serve(stream connection, transport_ptr transport, std::uint64_t serial,
-                         link_set& neighbours) {
+server::link_set& server::links_here() {
+    const std::scoped_lock guard(links_lock_);
+    return links_[&io::loop::current()];
+}
+
+io::task<> server::serve(stream connection, transport_ptr transport, std::uint64_t serial) {
     link served(*shared_, serial);
+    auto& neighbours = links_here();
     neighbours.insert(&served);
     const on_exit leave([&] { neighbours.erase(&served); });
     co_await served.run(std::move(connection), *transport);
@@ -139,7 +144,7 @@ void server::reload(std::shared_ptr<const session::setup> fresh, const config::c
 }
 
 io::task<session::aftermath> server::settle() {
-    for (auto& [there, links] : links_) {
+    for (auto* there : loops_->all()) {
         std::function<void(io::ticket)> move_ports = [this](const io::ticket&) {
             shared_->routed_ports.follow(shared_->setup.get()->config());
         };
@@ -185,9 +190,9 @@ void server::report_traffic() {
 }
 
 io::task<> server::for_each_link(std::function<void(link&)> visit) {
-    for (auto& [there, links] : links_) {
-        std::function<void(io::ticket)> errand = [visit, &here = links](const io::ticket&) {
-            for (auto* each : here) {
+    for (auto* there : loops_->all()) {
+        std::function<void(io::ticket)> errand = [this, visit](const io::ticket&) {
+            for (auto* each : links_here()) {
                 visit(*each);
             }
         };

@@ -5,6 +5,7 @@
 #include "io/loop_pool.hpp"
 #include "session/end.hpp"
 
+#include <mutex>
 #include <set>
 
 namespace culvert::server {
@@ -44,8 +45,8 @@ private:
     void open_missing_fronts(const session::setup& tools);
     void close_outdated(const config::changes& changed);
     void deal(stream connection, const transport_ptr& transport);
-    io::task<> serve(stream connection, transport_ptr transport, std::uint64_t serial,
-                     link_set& neighbours);
+    io::task<> serve(stream connection, transport_ptr transport, std::uint64_t serial);
+    [[nodiscard]] link_set& links_here();
 
     /// On one loop after another.
     io::task<> for_each_link(std::function<void(link&)> visit);
@@ -53,8 +54,9 @@ private:
     std::unique_ptr<shared_state> shared_;
     handle published_routes_;
     io::loop_pool* loops_;
+    std::mutex links_lock_; ///< For the map, not its sets.
     std::map<io::loop*, link_set> links_;
-    std::uint64_t accepted_ = 0;
+    std::atomic<std::uint64_t> accepted_ = 0;
     std::map<std::string, listening> listeners_; ///< By the transport's name.
     std::map<std::string, listening> fronts_;
     std::shared_ptr<const config::changes> last_changes_;

@@ -27,6 +27,7 @@ struct udp_options {
     std::uint32_t flags = 0;
     std::uint32_t receive_buffer = 0;
     std::uint32_t send_buffer = 0;
+    std::uint32_t scope = 0;
 
     [[nodiscard]] culvert_udp_options raw() const noexcept {
         return {.size = sizeof(culvert_udp_options),
@@ -35,7 +36,8 @@ struct udp_options {
                 .port = port,
                 .peer = peer,
                 .receive_buffer = receive_buffer,
-                .send_buffer = send_buffer};
+                .send_buffer = send_buffer,
+                .scope = scope};
     }
 };
 

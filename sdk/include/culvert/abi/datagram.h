@@ -24,6 +24,11 @@ enum {
     /* Never fragment, and leave finding the path's MTU to the owner. */
     CULVERT_UDP_DONT_FRAGMENT = 1,
     CULVERT_UDP_ECN = 2,
+    /* Connected sockets with this flag may have the address of a listening one with it, and get
+     * their peers' datagrams in its place. A second listener is still refused. */
+    CULVERT_UDP_SHARED = 4,
+    /* It carries a connection, so a shutdown waits for its release as for a TCP socket's. */
+    CULVERT_UDP_CONNECTION = 8,
 };
 
 typedef struct culvert_udp_options {
@@ -34,6 +39,7 @@ typedef struct culvert_udp_options {
     culvert_address peer;    /* Unless its port is 0, the socket is connected to it. */
     uint32_t receive_buffer; /* Bytes, up to the system's limit. 0 is its default. */
     uint32_t send_buffer;
+    uint32_t scope; /* The interface of a link-local peer, else 0. */
 } culvert_udp_options;
 
 /* Bits passed to `on_events`. None of them ends the socket. ICMP reaches connected sockets only. */
@@ -43,6 +49,7 @@ enum {
     CULVERT_UDP_UNREACHABLE = 4, /* No route, or a filter is in the way. */
     CULVERT_UDP_TOO_LARGE = 8,   /* For UDP, or for the path. */
     CULVERT_UDP_LOST = 16,       /* See `take_losses`. */
+    CULVERT_UDP_STOPPING = 32,   /* With CULVERT_UDP_CONNECTION: the process waits no longer. */
 };
 
 /* The datagrams are lent for the call. */
