@@ -16,7 +16,7 @@ constexpr auto ping_patience = 10s;
 constexpr auto end_patience = 30s;
 
 /// On a shorter link, the wait for a busy CPU is what a window has to cover.
-constexpr clock::duration shortest_round_trip = 2ms;
+constexpr clock::duration shortest_round_trip = 1ms;
 
 bool is_from_client(std::uint32_t id) {
     return id % 2 == 1;
@@ -393,8 +393,9 @@ void carrier::renew_windows() {
         ping();
     }
     const auto now = clock::now();
+    // Until the first answer, a round trip is at least as long as the ping is old.
     const auto round_trip =
-        std::max(round_trip_.value_or(shortest_round_trip), shortest_round_trip);
+        std::max(round_trip_.value_or(now - ping_sent_at_.value_or(now)), shortest_round_trip);
     for (const auto id : windows_to_renew_) {
         if (auto* reader = find(id)) {
             reader->on_renewed();

@@ -1,12 +1,14 @@
 // How much the peer may send on one stream. Pure logic, which is handed the time.
 //
-// A window starts small, and doubles while its reader keeps up and all of it is used within two
-// round trips. All growth comes out of one budget per connection, which bounds what stalled readers
-// can hold. When that runs low, idle streams are asked to give theirs back.
+// A window starts small. While its reader keeps up, it grows to what arrives in four round trips,
+// which also covers the link's wait for a lost packet. All growth comes out of one budget per
+// connection, which bounds what stalled readers can hold. When that runs low, idle streams are
+// asked to give theirs back.
 #pragma once
 
 #include "frame.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -36,12 +38,15 @@ public:
     [[nodiscard]] std::uint32_t renew(clock::time_point now, clock::duration round_trip,
                                       bool reader_keeps_up, std::uint32_t& budget) noexcept {
         auto granted = std::exchange(released_, 0);
-        used_in_lap_ += granted;
+        // The first lap begins with the first renewal, since what came before was not timed.
+        used_in_lap_ += lap_began_ <= now ? granted : 0;
+        lap_began_ = std::min(lap_began_, now);
         if (used_in_lap_ >= size_) {
             used_in_lap_ = 0;
-            if (now - std::exchange(lap_began_, now) < 2 * round_trip && reader_keeps_up) {
+            const auto lap = now - std::exchange(lap_began_, now);
+            if (reader_keeps_up) {
                 // Never all of the budget, so that later streams can grow too.
-                const auto growth = std::min({size_, largest_window - size_, budget / 4});
+                const auto growth = std::min(size_for(lap, round_trip) - size_, budget / 4);
                 budget -= growth;
                 size_ += growth;
                 granted += growth;
@@ -75,11 +80,18 @@ public:
     [[nodiscard]] std::uint32_t growth() const noexcept { return size_ - initial_window; }
 
 private:
+    /// `lap` is the time in which one window's worth has arrived.
+    [[nodiscard]] std::uint32_t size_for(clock::duration lap,
+                                         clock::duration round_trip) const noexcept {
+        const auto wanted = 4.0 * round_trip / std::max(lap, round_trip) * size_;
+        return static_cast<std::uint32_t>(std::clamp<double>(wanted, size_, largest_window));
+    }
+
     std::uint32_t size_ = initial_window;
     std::uint32_t credit_ = initial_window;
     std::uint32_t released_ = 0;
     std::uint32_t used_in_lap_ = 0;
-    clock::time_point lap_began_;
+    clock::time_point lap_began_ = clock::time_point::max();
     clock::time_point renewed_at_;
 };
 

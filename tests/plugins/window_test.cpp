@@ -28,8 +28,19 @@ protected:
 TEST_F(window_test, grows_only_while_it_is_what_limits_the_transfer) {
     receive_window slow;
     receive_window fast;
-    EXPECT_EQ(transfer(slow, 3 * round_trip), initial_window);
+    EXPECT_EQ(transfer(slow, 4 * round_trip), initial_window);
     EXPECT_EQ(transfer(fast, round_trip), largest_window);
+}
+
+TEST_F(window_test, grows_to_what_arrives_in_four_round_trips) {
+    receive_window window;
+    const auto lap = [&](std::uint32_t credit, std::chrono::milliseconds time) {
+        EXPECT_TRUE(window.admit(credit) && window.release(credit));
+        return window.renew(now += time, round_trip, true, budget);
+    };
+    EXPECT_EQ(lap(initial_window, round_trip), initial_window);
+    EXPECT_EQ(lap(initial_window, round_trip), 4 * initial_window);
+    EXPECT_EQ(lap(4 * initial_window, 2 * round_trip), 8 * initial_window);
 }
 
 TEST_F(window_test, all_growth_together_stays_within_the_budget) {
