@@ -135,6 +135,12 @@ status socket::write(std::string_view data) noexcept {
     const auto result =
         send([&] { return ::send(connection_.get(), data.data(), data.size(), MSG_NOSIGNAL); });
     writable_ = count_of(result) == data.size();
+    if (!writable_ && !std::exchange(ever_blocked_, true)) {
+        send_queue_ = send_queue::of(connection_.get(), bind<&socket::on_room>(this));
+    }
+    if (send_queue_) {
+        send_queue_->on_write(!writable_ && error_ == 0);
+    }
     return result;
 }
 
@@ -206,6 +212,10 @@ std::size_t socket::fact(culvert_fact which, std::span<char> into) const noexcep
     default:
         return 0;
     }
+}
+
+void socket::on_room() noexcept {
+    on_events(EPOLLOUT);
 }
 
 void socket::on_events(std::uint32_t events) noexcept {

@@ -5,6 +5,7 @@
 // killed, so a cut stream never looks complete.
 #pragma once
 
+#include "io/send_queue.hpp"
 #include "io/system.hpp"
 #include "io/timer.hpp"
 
@@ -57,6 +58,7 @@ private:
     status send(Call call) noexcept;
 
     void on_events(std::uint32_t events) noexcept;
+    void on_room() noexcept;
     void linger() noexcept;
     void leave() noexcept { delete this; }
 
@@ -68,6 +70,8 @@ private:
     bool short_read_drains_ = true; ///< Not with a FIN or urgent data waiting behind it.
     bool input_ended_ = false;
     bool output_ended_ = false;
+    bool ever_blocked_ = false;
+    std::unique_ptr<send_queue> send_queue_;
     std::unique_ptr<timer> lingering_;
 };
 
