@@ -44,7 +44,7 @@ void configure(ifreq& request, const char* own_address, const char* peer_address
     set_address(SIOCSIFADDR, own_address);
     set_address(SIOCSIFDSTADDR, peer_address);
     request.ifr_qlen = device_queue_length;
-    checked(ioctl(control, SIOCSIFTXQLEN, &request), "set the queue's length");
+    ioctl(control, SIOCSIFTXQLEN, &request); // Only root may. Others get 500 packets.
     for (auto each : {request, ifreq{.ifr_ifrn = {"lo"}}}) {
         each.ifr_flags = IFF_UP;
         checked(ioctl(control, SIOCSIFFLAGS, &each), "raise a device");

@@ -67,6 +67,11 @@ class Lab:
         self._connections.callback(thing.close)
         return thing
 
+    def own_to_the_last(self, thing):
+        """Closes it after the programs have stopped."""
+        self._ports.callback(thing.close)
+        return thing
+
     def port(self):
         return self._ports.enter_context(sockets.reserve_port()).getsockname()[1]
 
