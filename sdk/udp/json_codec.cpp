@@ -32,6 +32,9 @@ const unsigned char* as_octets(const char* bytes) noexcept {
 
 /// `room` holds as many bytes as `digits` has.
 std::optional<std::string_view> from_base64(std::string_view digits, char* room) noexcept {
+    if (digits.empty()) {
+        return digits; // OpenSSL would read a byte all the same.
+    }
     const auto padding = digits.size() - (digits.find_last_not_of('=') + 1);
     if (digits.size() % 4 != 0 || padding > 2) {
         return std::nullopt;
@@ -52,12 +55,12 @@ bool is_plain_zone(std::string_view zone) noexcept {
            });
 }
 
-/// Picks out the fields of a UDPPacket. Their texts end in NUL.
+/// Picks out the fields of a UDPPacket.
 // NOLINTBEGIN(readability-identifier-naming): RapidJSON's names.
 class packet_fields : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, packet_fields> {
 public:
-    std::string_view content = "";
-    std::string_view ip = "";
+    std::string_view content;
+    std::string_view ip;
     std::string_view zone;
     unsigned port = 0;
 

@@ -56,8 +56,7 @@ private:
         next_lookup_ = clock::now() + pause_between_lookups;
         if (found.empty()) {
             losses_.warn("local service refused", reason);
-        } else if (!std::is_permutation(found.begin(), found.end(), targets_.begin(),
-                                        targets_.end(), same_ip)) {
+        } else if (!std::ranges::is_permutation(found, targets_, same_ip)) {
             targets_.assign(found.begin(), found.end());
             std::ranges::stable_partition(targets_, is_v4);
         }

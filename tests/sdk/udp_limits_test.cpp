@@ -64,7 +64,7 @@ struct simulated_path {
     udp::delay_window window{};
     clock::time_point now = clock::time_point(1h);
     clock::time_point idle_at = now;
-    std::deque<clock::time_point> receipts{};
+    std::deque<clock::time_point> receipts{}; // NOLINT(*-redundant-member-init): left out below.
 
     struct outcome {
         double share = 0; ///< Of what was offered, or of the rate if that is less.

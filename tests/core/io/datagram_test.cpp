@@ -33,11 +33,11 @@ struct mailbox : pinned {
 
 class datagram_test : public loop_test {
 protected:
-    ::testing::AssertionResult gets(const mailbox& receiver, std::size_t count) {
+    ::testing::AssertionResult gets(mailbox& receiver, std::size_t count) {
         return run_until([&] { return receiver.payloads.size() >= count; });
     }
 
-    ::testing::AssertionResult hears_of(const mailbox& owner, std::uint32_t event) {
+    ::testing::AssertionResult hears_of(mailbox& owner, std::uint32_t event) {
         return run_until([&] { return (owner.events & event) != 0; });
     }
 };
@@ -121,7 +121,7 @@ TEST_F(datagram_test, a_connected_socket_hears_of_a_refusal_and_goes_on) {
     mailbox sender({.peer = port});
     sender.send({}, "nobody");
     ASSERT_TRUE(hears_of(sender, CULVERT_UDP_REFUSED));
-    const mailbox receiver({.host = "127.0.0.1", .port = port.port});
+    mailbox receiver({.host = "127.0.0.1", .port = port.port});
     sender.send({}, "somebody");
     ASSERT_TRUE(gets(receiver, 1));
     EXPECT_EQ(receiver.payloads.front(), "somebody");
@@ -133,7 +133,7 @@ TEST_F(datagram_test, a_socket_changes_hands_with_what_waits_in_it) {
     sender.send(first.socket.local(), "waiting");
     auto given = first.socket.release();
     settle();
-    const mailbox second{udp_socket(std::move(given))};
+    mailbox second{udp_socket(std::move(given))};
     ASSERT_TRUE(gets(second, 1));
     EXPECT_TRUE(first.payloads.empty());
 }
@@ -146,7 +146,7 @@ TEST_F(datagram_test, a_port_that_is_opened_again_in_the_same_turn_loses_nothing
     sender.send(old.local(), "before");
     sender.socket.flush();
     old = {};
-    const mailbox fresh(same);
+    mailbox fresh(same);
     ASSERT_TRUE(gets(fresh, 1));
 }
 
