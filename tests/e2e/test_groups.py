@@ -122,6 +122,12 @@ def test_a_route_joins_only_with_the_same_domains_and_password(lab):
     assert visits(site, 3) == "aaa"
 
 
+def test_a_type_with_a_socket_of_its_own_is_refused(lab):
+    site = OnPort(lab)
+    reason = refusal(site, site.proxy("a", GROUP | {"type": "udp"}))
+    assert reason == "a proxy of type udp cannot be in a group"
+
+
 def test_members_that_ask_for_any_port_get_the_same(lab):
     site = OnPort(lab)
     any_port = GROUP | {"remotePort": 0}

@@ -16,7 +16,7 @@ struct proxy_state : std::enable_shared_from_this<proxy_state> {
     static proxy_state& of(void* opaque) noexcept { return *static_cast<proxy_state*>(opaque); }
 
     /// A relay changes no byte, so the user's stream stands in for the work connection.
-    void forward(stream user) {
+    void forward(stream user) const {
         const culvert_endpoints ends{user.peer(), user.local()};
         if (online) {
             type->serve(service.get(), user.release(), &ends);
