@@ -31,7 +31,8 @@ private:
         }
         if (!done && result != CULVERT_AGAIN) {
             const std::array faults{"cut", "malformed", "too large"};
-            text += result == CULVERT_END ? "end" : faults.at(std::size_t(in_.why_failed()));
+            text += result == CULVERT_END ? "end"
+                                          : faults.at(static_cast<std::size_t>(in_.why_failed()));
             done = true;
         }
     }
