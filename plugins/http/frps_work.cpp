@@ -3,26 +3,27 @@
 namespace culvert::http {
 namespace {
 
-/// The proxy may close on another loop, so an idle connection looks for itself. frps keeps few.
-constexpr std::chrono::milliseconds look_interval{500};
+/// Ending a connection that frps is about to use would fail that request. So one that is in demand
+/// is left to end behind its next response.
+constexpr std::chrono::milliseconds longest_quiet{500};
 
 } // namespace
 
-frps_work::frps_work(stream work, std::shared_ptr<const std::atomic<bool>> is_open)
-    : work_(std::move(work)), is_open_(std::move(is_open)) {
+frps_work::frps_work(stream work) : work_(std::move(work)) {
     work_.on_ready(bind<&frps_work::on_work_ready>(this));
-    next_look_.set(look_interval);
 }
 
-bool frps_work::may_be_reused() const noexcept {
-    return is_open_ && *is_open_;
+frps_work::frps_work(stream work, service proxy) : frps_work(std::move(work)) {
+    is_reusable_ = true;
+    retirement_watch_ = proxy.watch(bind<&frps_work::retire>(this));
+    shutdown_watch_ = watch_shutdown(bind<&frps_work::retire>(this));
 }
 
 status frps_work::read(std::span<char> into) {
     const auto result = is_ended_ ? CULVERT_END : work_.read(into);
     if (result > 0) {
         seen_.on_request_bytes({into.data(), count_of(result)});
-        next_look_.set(look_interval);
+        on_traffic();
     }
     return result;
 }
@@ -35,7 +36,7 @@ status frps_work::write(std::string_view data) {
         }
         addition_.remove_prefix(count_of(written));
     }
-    const bool seeks_status_line = seen_.awaits_head() && !may_be_reused();
+    const bool seeks_status_line = seen_.awaits_head() && !is_reusable_;
     if (seeks_status_line) {
         data = data.substr(0, std::min(data.find('\n'), data.size()) + 1);
     }
@@ -45,7 +46,7 @@ status frps_work::write(std::string_view data) {
         if (seeks_status_line && seen_.is_behind_status_line()) {
             addition_ = "Connection: close\r\n";
         }
-        next_look_.set(look_interval);
+        on_traffic();
     }
     return written;
 }
@@ -57,18 +58,20 @@ void frps_work::close(culvert_ending ending) noexcept {
     delete this;
 }
 
-void frps_work::on_shutdown() {
-    is_open_.reset();
-    look_in();
+void frps_work::retire() noexcept {
+    if (std::exchange(is_reusable_, false)) {
+        quiet_.set(longest_quiet);
+    }
 }
 
-void frps_work::look_in() {
-    if (!seen_.is_idle()) {
-        return; // The next bytes will start the clock again.
+void frps_work::on_traffic() noexcept {
+    if (!is_reusable_) {
+        quiet_.set(longest_quiet);
     }
-    if (may_be_reused()) {
-        next_look_.set(look_interval);
-    } else {
+}
+
+void frps_work::on_quiet() {
+    if (seen_.is_idle()) {
         is_ended_ = true;
         notify(CULVERT_READABLE);
     }

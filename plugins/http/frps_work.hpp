@@ -9,14 +9,18 @@
 #include "deadline.hpp"
 #include "observer.hpp"
 
+#include <culvert/proxy.hpp>
 #include <culvert/stream_base.hpp>
 
 namespace culvert::http {
 
 class frps_work final : public stream_base<frps_work> {
 public:
-    /// It may be used again while `is_open` is true. With none, it carries one request.
-    frps_work(stream work, std::shared_ptr<const std::atomic<bool>> is_open);
+    /// It carries one request.
+    explicit frps_work(stream work);
+
+    /// It is used again until `proxy` is retired, or the process shuts down.
+    frps_work(stream work, service proxy);
 
     status read(std::span<char> into);
     status write(std::string_view data);
@@ -28,18 +32,19 @@ public:
     }
 
 private:
-    [[nodiscard]] bool may_be_reused() const noexcept;
     void on_work_ready(std::uint32_t events) noexcept { notify(events); }
-    void on_shutdown();
-    void look_in();
+    void retire() noexcept;
+    void on_traffic() noexcept;
+    void on_quiet();
 
     stream work_;
-    std::shared_ptr<const std::atomic<bool>> is_open_;
     observer seen_;
     std::string_view addition_; ///< To be written before anything else.
+    bool is_reusable_ = false;
     bool is_ended_ = false;
-    deadline next_look_{bind<&frps_work::look_in>(this)};
-    handle shutdown_watch_ = watch_shutdown(bind<&frps_work::on_shutdown>(this));
+    deadline quiet_{bind<&frps_work::on_quiet>(this)};
+    handle retirement_watch_;
+    handle shutdown_watch_;
 };
 
 } // namespace culvert::http

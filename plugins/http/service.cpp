@@ -35,7 +35,7 @@ public:
         }
         if (result > 0 || in_.why_failed() == fault::too_large) {
             auto whole = with_prefix(std::string(in_.read_ahead()), std::move(work_));
-            host_.forward(stream(new frps_work(std::move(whole), nullptr)), user_);
+            host_.forward(stream(new frps_work(std::move(whole))), user_);
         }
         leave();
     }
@@ -77,10 +77,6 @@ http_service::http_service(service host, value proxy)
     });
 }
 
-http_service::~http_service() {
-    *is_open_ = false;
-}
-
 void http_service::serve(stream work, const endpoints& user) const {
     if (!refusal_.empty() && !host_.peer_has("https-redirects")) {
         write_log(CULVERT_ERROR, refusal_); // frps passes on what came in the clear.
@@ -89,7 +85,7 @@ void http_service::serve(stream work, const endpoints& user) const {
     } else if (sends_proxy_header_) {
         (new first_request(host_, std::move(work), user, server_names_user_))->on_ready(0);
     } else {
-        host_.forward(stream(new frps_work(std::move(work), is_open_)), user);
+        host_.forward(stream(new frps_work(std::move(work), host_)), user);
     }
 }
 

@@ -82,7 +82,7 @@ def test_frps_is_made_to_give_up_its_connections_to_a_former_backend(lab):
     slow.send(response(b"finished"))
     assert busy.read_message().body == b"finished"
     assert slow.read_rest() == pooled.read_rest() == b""
-    assert busy.ask(method="POST")["Name"] == "new"
+    assert busy.ask()["Name"] == "new"
 
 
 def test_a_removed_proxy_finishes_its_response_and_closes_its_connections(lab):

@@ -12,7 +12,7 @@ protected:
     std::string passed_on(std::string_view request, std::string_view response, std::size_t split) {
         auto ends = memory_pair({.capacity = 7});
         talker frps(std::move(ends.far));
-        talker relay(stream(new http::frps_work(std::move(ends.near), nullptr)));
+        talker relay(stream(new http::frps_work(std::move(ends.near))));
         frps.send(request);
         EXPECT_TRUE(run_until([&] { return relay.received() == request; }));
         relay.send(response.substr(0, split));
