@@ -86,7 +86,10 @@ void sender::mark_acked(std::int64_t number, bool is_echoed, instant now) {
         flow_.on_left_flight(header_size + acked->size);
     }
     flow_.on_delivered(header_size + acked->size);
-    loss_share_ -= loss_share_ * loss_weight;
+    loss_share_ += ((acked->repeated && is_echoed ? 1 : 0) - loss_share_) * loss_weight;
+    if (loss_share_ > lossy_share) {
+        lossy_until_ = now + loss_memory;
+    }
     waiting_since_ = now;
     timeouts_ = 0;
     // Of one that was sent twice, only the echo of its stamp tells which has arrived.
@@ -136,10 +139,6 @@ void sender::find_losses(instant now) {
         }
         mark_lost(*awaited);
         lost_.push_back(number);
-        loss_share_ += (1 - loss_share_) * loss_weight;
-        if (loss_share_ > lossy_share) {
-            lossy_until_ = now + loss_memory;
-        }
     }
 }
 

@@ -5,9 +5,12 @@ import select
 import socket
 import struct
 import threading
+import time
+from collections import deque
 
 import pytest
 
+from support.datagrams import udp_port
 from support.ends import new_pair
 from support.lab import LOGGED_IN, NO_MUX, NO_TLS, PROXY_STARTED
 from support.plugin_files import bundled, install
@@ -42,11 +45,6 @@ def udp_socket(lab):
     return made
 
 
-def udp_port(lab):
-    with udp_socket(lab) as holder:
-        return holder.getsockname()[1]
-
-
 def kcp_pair(lab, both=None, *, client=None, backend=None, programs=None, via=None):
     """`via` gets the server's port, and gives the one that the client dials."""
     port = udp_port(lab)
@@ -59,25 +57,29 @@ def kcp_pair(lab, both=None, *, client=None, backend=None, programs=None, via=No
 class Detour(threading.Thread):
     """Passes on one client's datagrams and the answers, unless `drops(datagram, is_answer)`."""
 
-    def __init__(self, lab, port, drops):
+    def __init__(self, lab, port, drops, delay=0):
         super().__init__()
         self._front, self._back = udp_socket(lab), udp_socket(lab)
         self._server = (LOOPBACK, port)
         self._drops = drops
+        self._delay = delay
         self._closed = False
         self.port = self._front.getsockname()[1]
         lab.own(self).start()
 
     def run(self):
-        client = None
+        client, waiting = None, deque()
         while not self._closed:
-            for ready in select.select([self._front, self._back], [], [], 0.05)[0]:
+            for ready in select.select([self._front, self._back], [], [], 0.005)[0]:
                 datagram, source = ready.recvfrom(2048)
                 is_answer = ready is self._back
                 client = client if is_answer else source
                 if not self._drops(datagram, is_answer):
-                    way_out, to = (self._front, client) if is_answer else (self._back, self._server)
-                    way_out.sendto(datagram, to)
+                    way = (self._front, client) if is_answer else (self._back, self._server)
+                    waiting.append((time.monotonic() + self._delay, datagram, *way))
+            while waiting and waiting[0][0] <= time.monotonic():
+                _, datagram, way_out, to = waiting.popleft()
+                way_out.sendto(datagram, to)
 
     def close(self):
         self._closed = True
@@ -119,6 +121,36 @@ def test_parity_from_frp_rebuilds_a_segment_that_never_arrives(lab, programs):
     assert withheld
 
 
+@pytest.mark.parametrize("programs", [FRPC, FRPS])
+def test_frp_rebuilds_from_the_parity_that_a_long_lossy_link_brings_on(lab, programs):
+    we_answer = programs[0] is CULVERT
+    dropped = set()
+
+    def drops(datagram, is_answer):
+        for (*_, number, _, _), data in segments(datagram) if is_answer == we_answer else ():
+            if b"<never>" * 4 in data or (b"<once>" * 4 in data and number not in dropped):
+                dropped.add(number)
+                return True
+        return False
+
+    def via(port):
+        return Detour(lab, port, drops, delay=0.05).port
+
+    pair = kcp_pair(lab, client=NO_TLS, programs=programs, via=via).start()
+    user = pair.served_user()
+    assert_echoes(user, b"<once>" * 1000)
+    losses = len(dropped)
+    user.sendall(b"<never>" * 8)
+
+    def is_rebuilt():
+        user.sendall(b".")  # Parity needs a link that is seen to be calm.
+        return select.select([user], [], [], 0.05)[0]
+
+    wait_until(is_rebuilt, "the echo")
+    assert_receives(user, b"<never>" * 8)
+    assert len(dropped) > losses
+
+
 def test_strangers_get_no_more_than_they_send_and_leave_nothing_behind(lab):
     port = udp_port(lab)
     server = lab.server({"kcpBindPort": port})
@@ -133,12 +165,9 @@ def test_strangers_get_no_more_than_they_send_and_leave_nothing_behind(lab):
             )
             assert len(stranger.recv(2048)) == SEGMENT.size
     assert server.descriptors() == before
-    assert_echoes(lab.connect(start_client(lab, port)[1]))
-
-
-def start_client(lab, port, settings=None):
     proxy = lab.proxy()
-    return lab.client(port, [proxy], KCP | (settings or {})), proxy["remotePort"]
+    lab.client(port, [proxy], KCP)
+    assert_echoes(lab.connect(proxy["remotePort"]))
 
 
 def test_an_end_and_a_cut_cross_with_no_layer_to_carry_them(lab):
