@@ -42,6 +42,32 @@ protected:
     }
 };
 
+TEST_F(datagram_test, a_connected_socket_shares_a_port_and_a_second_listener_does_not) {
+    udp_options shared{.host = "127.0.0.1", .flags = CULVERT_UDP_SHARED};
+    const auto second_listener = [&] { return failure_of([&] { udp_socket{shared}; }); };
+    std::optional<mailbox> listener(std::in_place, shared);
+    const auto place = listener->socket.local();
+    shared.port = place.port;
+    EXPECT_NE(second_listener(), "");
+
+    mailbox known;
+    mailbox stranger;
+    auto connected = shared;
+    connected.peer = known.socket.local();
+    mailbox session(connected);
+    EXPECT_NE(second_listener(), "");
+
+    listener.reset();
+    settle();
+    listener.emplace(shared);
+    known.send(place, "known");
+    stranger.send(place, "strange");
+    ASSERT_TRUE(gets(session, 1));
+    ASSERT_TRUE(gets(*listener, 1));
+    EXPECT_EQ(session.payloads, std::vector<std::string>{"known"});
+    EXPECT_EQ(listener->payloads, std::vector<std::string>{"strange"});
+}
+
 TEST_F(datagram_test, each_size_keeps_its_bounds_and_its_place) {
     mailbox sender;
     mailbox receiver;

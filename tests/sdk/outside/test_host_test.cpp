@@ -91,6 +91,29 @@ TEST(test_host, leads_the_users_of_a_front_to_their_proxies) {
     EXPECT_THAT(connect().receive(), HasSubstr(" 404 "));
 }
 
+TEST(test_host, runs_a_transport_on_udp) {
+    const host around(CULVERT_PLUGINS "/transport-kcp.so");
+    auto server = around.open_transport("kcp", {{"kcpBindPort", 7000}});
+    auto client = server.dial({{"serverPort", 7000}});
+    client.send("hello");
+    EXPECT_EQ(server.accept().receive(), "hello");
+    EXPECT_TRUE(client.was_cut());
+    EXPECT_THAT(failure_of([&] { return server.dial({{"serverPort", 7001}}); }),
+                HasSubstr("connection refused"));
+}
+
+TEST(test_host, lets_a_plugin_look_up_what_the_test_offers) {
+    host around(PROBE_FILE);
+    static constexpr culvert_transport offered{.size = sizeof offered};
+    around.offer(CULVERT_TRANSPORT_ID, "pigeon", &offered);
+    const auto served = around.open_proxy("probe", {{"delay", 5}, {"needs", "pigeon"}});
+    around.run();
+    EXPECT_EQ(around.log(), "");
+    const auto unserved = around.open_proxy("probe", {{"delay", 5}, {"needs", "owl"}});
+    around.run();
+    EXPECT_EQ(around.log(), "no plugin provides it\n");
+}
+
 TEST(test_host, names_what_is_missing) {
     EXPECT_THAT(failure_of([] { return host("./absent.so"); }), HasSubstr("absent.so"));
     const host around(PROBE_FILE);

@@ -10,6 +10,10 @@
 
 #include <culvert/abi/front.h>
 #include <culvert/abi/log.h>
+#include <culvert/abi/lookup.h>
+#include <culvert/abi/seed.h>
+#include <culvert/abi/threads.h>
+#include <culvert/test/datagrams.hpp>
 #include <culvert/test/instances.hpp>
 #include <culvert/test/routes.hpp>
 
@@ -64,6 +68,11 @@ public:
     }
 
     void begin_shutdown() { loop_.shutdown.give(); }
+    /// Lets the plugin look up `table`, as if another plugin provided it.
+    void offer(const std::string& interface_id, const std::string& name, const void* table) {
+        offers_[{interface_id, name}] = table;
+    }
+
     void run() { loop_.run(); }
     void advance(loop::duration span) { loop_.advance(span); }
 
@@ -84,12 +93,51 @@ private:
 
     static const void* find_table(const char* interface_id) {
         static constexpr culvert_log log_table{sizeof log_table, write_log};
+        static constexpr culvert_lookup lookup_table{sizeof lookup_table, look_up};
+        static constexpr culvert_seeds seed_table{sizeof seed_table, seed};
         const std::map<std::string_view, const void*> tables{
-            {CULVERT_LOG_ID, &log_table},          {CULVERT_LOOP_ID, &loop::table()},
-            {CULVERT_NET_ID, &network::table()},   {CULVERT_PROXY_HOST_ID, &proxy::table()},
-            {CULVERT_ROUTES_ID, &routes::table()}, {CULVERT_VALUES_ID, &json::table()},
+            {CULVERT_LOG_ID, &log_table},
+            {CULVERT_LOOP_ID, &loop::table()},
+            {CULVERT_NET_ID, &network::table()},
+            {CULVERT_PROXY_HOST_ID, &proxy::table()},
+            {CULVERT_ROUTES_ID, &routes::table()},
+            {CULVERT_VALUES_ID, &json::table()},
+            {CULVERT_DATAGRAMS_ID, &datagrams::table()},
+            {CULVERT_LOOKUP_ID, &lookup_table},
+            {CULVERT_SEEDS_ID, &seed_table},
+            {CULVERT_THREADS_ID, &threads_table()},
         };
         return tables.contains(interface_id) ? tables.at(interface_id) : nullptr;
+    }
+
+    /// There is one loop.
+    static const culvert_threads& threads_table() {
+        static constexpr auto only = [] {
+            return reinterpret_cast<culvert_thread*>(&loop::current());
+        };
+        static constexpr culvert_threads functions{
+            .size = sizeof functions,
+            .current = only,
+            .next = only,
+            .post = [](culvert_thread* /*there*/, culvert_callback work,
+                       void* context) { loop::current().post([=] { work(context); }); },
+            .send_stream = [](culvert_thread* /*there*/, culvert_stream* moving,
+                              culvert_on_stream on_arrival,
+                              void* context) { on_arrival(context, moving); },
+        };
+        return functions;
+    }
+
+    static culvert_handle* look_up(const char* interface_id, culvert_text name,
+                                   culvert_on_found on_found, void* context) {
+        const auto offered = current().offers_.find({interface_id, std::string(view(name))});
+        const void* table = offered != current().offers_.end() ? offered->second : nullptr;
+        const auto reason = text(table != nullptr ? "" : "no plugin provides it");
+        return loop::current().schedule({}, [=] { on_found(context, table, reason); }).release();
+    }
+
+    static culvert_text seed(culvert_text /*name*/) {
+        return text("the test host's seed of 32 bytes");
     }
 
     static void write_log(culvert_level /*level*/, culvert_text message) {
@@ -122,6 +170,8 @@ private:
     std::unique_ptr<void, unloader> library_;
     loop loop_;
     network network_;
+    datagrams datagrams_;
+    std::map<std::pair<std::string, std::string>, const void*> offers_;
     routes routes_;
     const culvert_plugin* plugin_;
 };
