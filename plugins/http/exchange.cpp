@@ -22,6 +22,9 @@ bool logs_connection_in(const request_head& request) noexcept {
 exchange::exchange(user_context& user, callback<> on_ready) : user_(&user), on_ready_(on_ready) {}
 
 exchange::~exchange() {
+    if (is_tunnel_ && !tunnel_ended_) {
+        return; // The user's side was cut, even if the backend's has ended.
+    }
     if (auto work = attempt_ ? attempt_->leave() : stream()) {
         user_->remember(to_.state);
         to_.state->put(*user_, std::move(work));

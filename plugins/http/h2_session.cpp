@@ -5,7 +5,7 @@
 namespace culvert::http {
 namespace {
 
-constexpr std::uint32_t most_streams = 250;
+constexpr std::uint32_t most_streams = 128;
 
 /// What a user may send ahead of the backends. Credit goes back once half of a window is used, so
 /// the connection's leaves room for seven stalled uploads beside the others.

@@ -1,5 +1,7 @@
 #include "tls_sites.hpp"
 
+#include "settings.hpp"
+
 #include <culvert/log.hpp>
 #include <culvert/vhost.hpp>
 
@@ -68,6 +70,11 @@ tls_site::tls_site(value files, const std::string& key)
 
 bool tls_site::covers(std::string_view host) const {
     return names_.contains(host) || names_.contains(wildcard_for(host));
+}
+
+stream tls_site::accept(stream user) const {
+    return tls::accept(context_.get(), std::move(user),
+                       {.linger_s = std::chrono::seconds(idle_patience).count()});
 }
 
 tls_sites::tls_sites(value certificates) {

@@ -23,9 +23,7 @@ public:
     [[nodiscard]] bool covers(std::string_view host) const;
 
     /// Throws `failure`.
-    [[nodiscard]] stream accept(stream user) const {
-        return tls::accept(context_.get(), std::move(user));
-    }
+    [[nodiscard]] stream accept(stream user) const;
 
 private:
     tls::owned_context context_;

@@ -7,6 +7,8 @@
 
 #include <culvert/filter.hpp>
 
+#include <optional>
+
 namespace culvert::tls {
 namespace {
 
@@ -38,7 +40,8 @@ class tls_stream final : public filter<tls_stream> {
 public:
     tls_stream(stream lower, owned_connection connection, const stream_options& options)
         : filter(std::move(lower)), ssl_(std::move(connection)), fingerprint_(options.fingerprint),
-          key_(options.key), marker_possible_(options.marker && SSL_is_server(ssl_.get()) == 1) {
+          key_(options.key), linger_s_(options.linger_s),
+          marker_possible_(options.marker && SSL_is_server(ssl_.get()) == 1) {
         auto* bio = openssl::require(BIO_new(bio_method()), "start TLS");
         BIO_set_data(bio, this);
         SSL_set_bio(ssl_.get(), bio, bio);
@@ -104,6 +107,10 @@ public:
             lower().finish(); // A reset could overtake the alert that tells the peer why.
             ending = CULVERT_RESET;
         }
+        if (ending == CULVERT_FINISH && linger_s_ > 0) {
+            lingering_.emplace(bind<&tls_stream::give_up>(this));
+            lingering_->start(std::chrono::seconds(linger_s_));
+        }
         filter::close(ending);
     }
 
@@ -149,6 +156,8 @@ private:
         }();
         return method.get();
     }
+
+    void give_up() { filter::close(CULVERT_RESET); }
 
     /// Positive if there is input.
     status fill_input() {
@@ -251,6 +260,8 @@ private:
     const char* key_;
     buffer input_;
     status lower_status_ = CULVERT_AGAIN;
+    std::optional<timer> lingering_;
+    std::uint32_t linger_s_;
     bool marker_possible_;
     bool refused_ = false;
 };

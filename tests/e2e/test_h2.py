@@ -166,12 +166,25 @@ def test_connect_opens_a_tunnel(lab):
     assert user.whole(stream).reset is not None
 
 
-def test_a_tunnels_last_bytes_arrive_after_its_stream_and_connection_have_closed(lab):
+def half_closed_tunnel(lab):
     user, stream, backend = begin(lab, None, "CONNECT", more=True)
     backend.read_head()
     backend.send(message("HTTP/1.1 200 OK"))
     backend.socket.shutdown(socket.SHUT_WR)
     assert user.whole(stream).ended
+    return user, stream, backend
+
+
+def test_a_tunnel_that_the_user_cuts_is_cut_for_a_backend_that_has_ended(lab):
+    user, stream, backend = half_closed_tunnel(lab)
+    user.h2.reset_stream(stream)
+    user.flush()
+    with pytest.raises(ConnectionResetError):
+        backend.read_rest()
+
+
+def test_a_tunnels_last_bytes_arrive_after_its_stream_and_connection_have_closed(lab):
+    user, stream, backend = half_closed_tunnel(lab)
     sent = user.send_until_stalled(stream, payload(MIB))
     user.send(stream, b"", end=True)
     assert user.get(host="other.test").status == 404

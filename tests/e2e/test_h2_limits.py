@@ -55,10 +55,10 @@ def test_nothing_can_be_slipped_into_the_backends_request(user):
 
 def test_streams_beyond_the_limit_end_the_connection(lab):
     user = Http2User(lab.connect(ScriptedSite(lab).port), HOST)
-    assert user.h2.remote_settings.max_concurrent_streams == 250
+    assert user.h2.remote_settings.max_concurrent_streams == 128
     user.h2.remote_settings[SettingCodes.MAX_CONCURRENT_STREAMS] = 1000
     user.h2.remote_settings.acknowledge()
-    for _ in range(251):
+    for _ in range(129):
         user.open()
     user.wait(lambda: user.goaway == ErrorCodes.PROTOCOL_ERROR)
 
@@ -66,7 +66,7 @@ def test_streams_beyond_the_limit_end_the_connection(lab):
 @pytest.mark.parametrize("by", ["user", "server"])
 def test_some_resets_are_fine_and_a_flood_ends_the_connection(user, by):
     def cancel_some():
-        for _ in range(200):
+        for _ in range(100):
             if by == "user":
                 user.h2.reset_stream(user.open(host="other.test"))
             else:
@@ -74,10 +74,10 @@ def test_some_resets_are_fine_and_a_flood_ends_the_connection(user, by):
         probe = user.replies[user.open()]
         user.wait(lambda: probe.ended or user.goaway is not None)
 
-    cancel_some()
-    cancel_some()
+    for _ in range(4):
+        cancel_some()
     assert user.goaway is None
-    for _ in range(3):
+    for _ in range(6):
         if user.goaway is None:
             cancel_some()
     assert user.goaway == ErrorCodes.ENHANCE_YOUR_CALM

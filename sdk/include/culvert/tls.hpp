@@ -52,6 +52,9 @@ struct stream_options {
     std::string fingerprint; ///< If not empty, the peer's certificate must have it.
     bool marker = false;     ///< A client sends `frp_marker`, and a server allows it.
     const char* key = "tls"; ///< A literal.
+
+    /// How long the peer has to take the last bytes of a stream that was finished. 0 is for ever.
+    std::uint32_t linger_s = 0;
 };
 
 [[nodiscard]] stream accept(SSL_CTX* context, stream lower, const stream_options& options = {});
