@@ -123,7 +123,7 @@ struct h2_session::callbacks {
 };
 
 h2_session::h2_session(callback<> on_output)
-    : library_(callbacks::new_session(this)), on_output_(on_output), resets_left_(most_resets) {
+    : library_(callbacks::new_session(this)), on_output_(on_output) {
     static constexpr auto ours = std::to_array<nghttp2_settings_entry>({
         {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, most_streams},
         {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, stream_window},
@@ -163,7 +163,7 @@ void h2_session::receive(std::string_view bytes) {
     }
     if (nghttp2_session_mem_recv(library(), octets(bytes), bytes.size()) < 0) {
         abandon(); // A bad preface, or a flood of frames that need answers.
-    } else if (resets_left_ < 0) {
+    } else if (recent_resets_ > most_resets) {
         terminate(NGHTTP2_ENHANCE_YOUR_CALM);
     }
 }
@@ -204,7 +204,7 @@ bool h2_session::produce(buffer& output) {
 }
 
 void h2_session::age(std::chrono::seconds passed) {
-    resets_left_ = std::min(most_resets, resets_left_ + (passed.count() * resets_per_second));
+    recent_resets_ -= std::min(recent_resets_, passed.count() * resets_per_second);
     bool in_head = false;
     for (auto& [id, request] : requests_) {
         in_head = in_head || request.awaits_head();
@@ -264,7 +264,7 @@ void h2_session::on_closed(std::int32_t id) {
     if (request == nullptr || request->lingers()) {
         return;
     }
-    resets_left_ -= request->was_cancelled() ? 1 : 0;
+    recent_resets_ += request->was_cancelled() ? 1 : 0;
     requests_.erase(id);
 }
 

@@ -66,7 +66,7 @@ private:
     std::vector<std::int32_t> unstarted_;
     callback<> on_output_;
     std::chrono::seconds idle_for_{}; ///< With no request, or in the middle of one head.
-    std::int64_t resets_left_;
+    std::int64_t recent_resets_ = 0;
     bool terminated_ = false;
     bool abandoned_ = false;
 };
