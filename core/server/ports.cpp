@@ -10,11 +10,6 @@
 namespace culvert::server {
 namespace {
 
-using namespace std::chrono_literals;
-
-/// Finds users who vanished without a word, whose connections would otherwise stay for ever.
-constexpr auto user_keepalive = 60s;
-
 /// Free ports that may turn out to be busy before a search gives up.
 constexpr int most_failed_binds = 64;
 
@@ -46,9 +41,7 @@ struct port_lease {
     /// Returns the port, or 0 if it cannot be had.
     std::uint16_t listen(std::uint16_t port, const ports::request& asked, value config) {
         try {
-            const tcp_options options{
-                .host = public_host(config), .port = port, .keepalive = user_keepalive};
-            return listening.emplace(options, asked.on_user).port();
+            return listening.emplace(public_tcp_options(config, port), asked.on_user).port();
         } catch (const failure& cause) {
             log::write(asked.port != 0 ? CULVERT_WARN : CULVERT_DEBUG, cause.what());
             return 0;

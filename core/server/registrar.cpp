@@ -130,6 +130,10 @@ io::task<> registrar::apply(std::vector<order> group) {
             }
         }
     }
+    if (!contested.empty()) {
+        // A proxy may want the port of a group that it has just been the last to leave.
+        co_await shared_->routed_ports.close_unused();
+    }
     for (const auto* given : contested) {
         try {
             std::function<void()> again = [&] { open(*given); };

@@ -90,14 +90,34 @@ void server::open_missing_fronts(const session::setup& tools) {
     }
 }
 
-void server::close_outdated(const config::changes& changed) {
+/// Closes the transports' listeners, and returns the fronts still open.
+server::listener_table server::remove_outdated(const config::changes& changed) {
     const auto is_outdated = [&](const auto& each) {
         return changed.connection || changed.outdates(each.second.provided);
     };
     std::erase_if(listeners_, is_outdated);
-    std::erase_if(fronts_, is_outdated);
-    if (changed.keys.contains("proxyBindAddr") || changed.keys.contains("subDomainHost")) {
-        fronts_.clear();
+    const bool all =
+        changed.keys.contains("proxyBindAddr") || changed.keys.contains("subDomainHost");
+    listener_table outgoing;
+    for (auto next = fronts_.begin(); next != fronts_.end();) {
+        if (const auto current = next++; all || is_outdated(*current)) {
+            outgoing.insert(fronts_.extract(current));
+        }
+    }
+    return outgoing;
+}
+
+/// A front could not be opened again if its files have been spoilt. So those that are `outgoing`
+/// stay until their successors are open, unless they may be in the way.
+void server::listen_in_place_of(listener_table& outgoing, const session::setup& tools) {
+    try {
+        listen_where_missing(tools);
+    } catch (const failure& cause) {
+        if (!std::string_view(cause.what()).ends_with(io::error_text(EADDRINUSE))) {
+            throw;
+        }
+        outgoing.clear();
+        listen_where_missing(tools);
     }
 }
 
@@ -127,11 +147,12 @@ io::task<> server::serve(stream connection, transport_ptr transport, std::uint64
 void server::reload(std::shared_ptr<const session::setup> fresh, const config::changes& changed) {
     check_proxy_address(fresh->config());
     const io::listener_handover no_client_refused;
-    close_outdated(changed);
+    auto outgoing = remove_outdated(changed);
     try {
-        listen_where_missing(*fresh);
+        listen_in_place_of(outgoing, *fresh);
     } catch (const failure&) {
-        close_outdated(changed);
+        remove_outdated(changed);
+        fronts_.merge(outgoing);
         listen_where_missing(*shared_->setup.get());
         throw;
     }

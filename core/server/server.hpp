@@ -38,12 +38,15 @@ private:
         handle listener;
     };
 
+    using listener_table = std::map<std::string, listening>; ///< By the provision's name.
+
     /// Each set is only touched on its own loop.
     using link_set = std::set<link*>;
 
     void listen_where_missing(const session::setup& tools);
     void open_missing_fronts(const session::setup& tools);
-    void close_outdated(const config::changes& changed);
+    listener_table remove_outdated(const config::changes& changed);
+    void listen_in_place_of(listener_table& outgoing, const session::setup& tools);
     void deal(stream connection, const transport_ptr& transport);
     io::task<> serve(stream connection, transport_ptr transport, std::uint64_t serial);
     [[nodiscard]] link_set& links_here();
@@ -57,8 +60,8 @@ private:
     std::mutex links_lock_; ///< For the map, not its sets.
     std::map<io::loop*, link_set> links_;
     std::atomic<std::uint64_t> accepted_ = 0;
-    std::map<std::string, listening> listeners_; ///< By the transport's name.
-    std::map<std::string, listening> fronts_;
+    listener_table listeners_;
+    listener_table fronts_;
     std::shared_ptr<const config::changes> last_changes_;
 };
 

@@ -1,5 +1,6 @@
 #include "server/shared_ports.hpp"
 
+#include "io/await.hpp"
 #include "io/first_bytes.hpp"
 #include "io/hand_over.hpp"
 #include "io/listener.hpp"
@@ -88,6 +89,26 @@ void shared_ports::release(const std::string& id) {
         io::loop::current().post(
             [this, id, home = shared.home] { home->post([this, id] { close_if_unused(id); }); });
     }
+}
+
+io::task<> shared_ports::close_unused() {
+    for (const auto& unused : unused_ports()) {
+        std::function<void(io::ticket)> errand = [this, id = unused.first](const io::ticket&) {
+            close_if_unused(id);
+        };
+        co_await io::visit(*unused.second, std::move(errand));
+    }
+}
+
+std::map<std::string, io::loop*> shared_ports::unused_ports() {
+    const std::scoped_lock guard(lock_);
+    std::map<std::string, io::loop*> homes;
+    for (const auto& [id, shared] : ports_) {
+        if (shared.leases == 0) {
+            homes.emplace(id, shared.home);
+        }
+    }
+    return homes;
 }
 
 void shared_ports::close_if_unused(const std::string& id) {

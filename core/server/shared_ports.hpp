@@ -37,6 +37,9 @@ public:
     /// After a reload: moves the ports of this loop that `config` wants elsewhere, or closes them.
     void follow(value config);
 
+    /// Waits until the ports that have lost their last lease are closed, whichever loop listens.
+    io::task<> close_unused();
+
     /// The session of some proxy on that port, or null.
     [[nodiscard]] card_ptr any_holder(std::uint16_t number);
 
@@ -52,6 +55,7 @@ private:
 
     void listen(const std::string& id, port& opening, value config);
     void release(const std::string& id);
+    [[nodiscard]] std::map<std::string, io::loop*> unused_ports();
     void close_if_unused(const std::string& id);
     [[nodiscard]] router routing_of(const std::string& id);
     io::task<> route(std::string id, stream user);

@@ -54,7 +54,7 @@ void route_user(stream user, std::string_view first_bytes) {
 class hello_front {
 public:
     explicit hello_front(value config) {
-        const tcp_options place{.host = public_host(config), .port = port_in(config)};
+        const auto place = public_tcp_options(config, port_in(config));
         listener_ = listen_tcp_for(place, claim_hello, route_user);
         write_log(CULVERT_INFO, "https service listen on " + host_and_port(place.host, place.port));
     }

@@ -28,7 +28,7 @@ port_claim claim_connect(std::string_view first_bytes) {
 class connect_front {
 public:
     explicit connect_front(value config) {
-        const tcp_options place{.host = public_host(config), .port = port_in(config)};
+        const auto place = public_tcp_options(config, port_in(config));
         if (place.port == config["vhostHTTPPort"].integer()) {
             throw failure(
                 "tcpmuxHTTPConnectPort must differ from vhostHTTPPort: both take CONNECT");

@@ -1,6 +1,7 @@
 #include <culvert/udp/delay_window.hpp>
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 namespace culvert::udp {
@@ -8,6 +9,9 @@ namespace culvert::udp {
 using namespace std::chrono_literals;
 
 std::size_t delay_window::room(clock::time_point now) const noexcept {
+    if (marked_at_ == clock::time_point()) {
+        return std::numeric_limits<std::size_t>::max();
+    }
     // The first receipt to show a queue would come only once all of it has drained.
     const bool overdue =
         !marks_.empty() && now - marks_.front().sent_at > 2 * (round_trip_ + slack());

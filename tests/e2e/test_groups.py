@@ -8,6 +8,7 @@ import pytest
 
 from support.lab import COMPRESSED, ENCRYPTED, PROXY_STARTED
 from support.meeting import GROUP, ByName, ByRoute, OnPort
+from support.namespace import isolated
 from support.plugin_files import bundled, install
 from support.programs import FRP, needs_frp
 from support.sockets import assert_turned_away, is_refused
@@ -151,6 +152,15 @@ def test_a_changed_proxy_refuses_no_user(lab, way, group):
         assert not client.reload({"proxies": [site.proxy("a", {} if group else GROUP)]})["refused"]
 
 
+def test_the_last_member_may_keep_a_port_that_another_loop_opened(lab):
+    site = OnPort(lab)
+    first, last = (site.client(site.proxy(name)) for name in "ab")
+    first.reload({"proxies": []})
+    site.server.process.wait_for("close proxy [a]")
+    assert not last.reload({"proxies": [site.proxy("b", {})]})["refused"]
+    assert site.visit() == "b"
+
+
 @pytest.mark.parametrize("way", [OnPort, ByRoute])
 def test_an_upgrade_on_the_server_refuses_no_user(lab, way):
     site = way(lab)
@@ -192,6 +202,14 @@ def test_what_a_dead_client_holds_is_reclaimed(lab, way):
     site.client(site.proxy("a")).process.freeze()
     site.client(site.proxy("b", {}))
     assert visits(site, 2) == "bb"
+
+
+@isolated
+def test_a_front_moves_to_an_address_that_includes_its_own(lab):
+    site = ByRoute(lab)
+    site.client(site.proxy("a", {}))
+    site.server.reload({"proxyBindAddr": "0.0.0.0"})
+    assert site.visit("127.0.0.2") == "a"
 
 
 def test_a_front_that_cannot_move_fails_the_reload_and_goes_on(lab):

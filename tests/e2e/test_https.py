@@ -10,7 +10,7 @@ import pytest
 from support.backends import Echo
 from support.ends import new_pair
 from support.lab import COMPRESSED, ENCRYPTED
-from support.named import greeting, named_proxy, pairings
+from support.named import greeting, has_keepalive, named_proxy, pairings
 from support.plugin_files import bundled, install
 from support.programs import CULVERT, FRP, needs_frp
 from support.sockets import (
@@ -22,6 +22,7 @@ from support.sockets import (
     payload,
     read_to_end,
 )
+from support.waiting import wait_until
 
 HTTPS = {"type": "https"}
 UNRECOGNIZED_NAME = bytes.fromhex("15030100020270")
@@ -127,6 +128,11 @@ def test_a_hello_may_come_in_many_records_and_segments(lab, record_size):
     assert greeting(user) == "shop"
     assert_receives(user, sent)
     assert_echoes(user, payload(MIB))
+
+
+def test_a_silent_user_is_probed(lab):
+    _, user = Site(lab, [site_proxy(lab, "shop")]).visit("shop.test")
+    wait_until(lambda: has_keepalive(user), "the keepalive timer")
 
 
 def test_what_is_no_hello_is_turned_away(lab):

@@ -4,7 +4,7 @@ import pytest
 
 from support.api import basic_auth
 from support.ends import new_pair
-from support.named import greeting, named_proxy, pairings, read_through
+from support.named import greeting, has_keepalive, named_proxy, pairings, read_through
 from support.plugin_files import bundled, install
 from support.process import PROMPT_EXIT
 from support.sockets import MIB, assert_echoes, assert_receives, is_refused, payload, read_to_end
@@ -94,6 +94,12 @@ def test_in_passthrough_the_service_gets_the_request_as_it_was_sent(lab):
     assert greeting(user) == "db"
     assert_receives(user, sent)
     assert_echoes(user)
+
+
+def test_a_silent_user_is_probed(lab):
+    user = Switchboard(lab, [line(lab, "ssh")]).send(request_for("ssh.test"))
+    assert (status_from(user), greeting(user)) == (200, "ssh")
+    wait_until(lambda: has_keepalive(user), "the keepalive timer")
 
 
 def test_other_requests_are_refused_with_a_reason(lab):

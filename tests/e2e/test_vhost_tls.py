@@ -153,6 +153,18 @@ def test_a_reload_takes_up_a_renewed_file_and_a_new_port_and_keeps_connections(l
     assert old.ask().status == new.get().status == 200
 
 
+def test_the_old_certificate_is_served_while_its_files_are_half_renewed(lab):
+    site = Renewable(lab)
+    served, renewed = site.first.fingerprint, site.issue()
+    site.first.file.write_bytes(renewed.file.read_bytes())
+    assert "key values mismatch" in site.server.try_reload({}).text
+    assert shown_on(site.connect()) == served
+
+    renewed.overwrite(site.first)
+    site.server.reload()
+    assert shown_on(site.connect()) == renewed.fingerprint
+
+
 def test_a_bad_certificate_is_named_and_fails_the_reload(lab):
     site = Renewable(lab)
     good, nameless = site.issue(), site.issue(hosts=["127.0.0.1"])

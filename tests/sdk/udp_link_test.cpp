@@ -161,6 +161,24 @@ TEST_F(udp_link_test, a_narrow_stream_loses_the_oldest_packets_and_cuts_none) {
     }
 }
 
+TEST_F(udp_link_test, a_large_burst_leaves_whole_with_nothing_behind_it) {
+    for (const auto* format : codecs) {
+        auto ends = memory_pair({.capacity = 2 << 20});
+        link_end sender(*format);
+        link_end receiver(*format);
+        constexpr std::size_t count = 100;
+        for (std::size_t index = 0; index < count; ++index) {
+            sender.send(std::string(7000, 'x'));
+        }
+        sender.link.attach(std::move(ends.near));
+        settle();
+        receiver.link.attach(std::move(ends.far));
+        EXPECT_TRUE(run_until([&] {
+            return receiver.packets.size() + sender.counters["datagrams dropped"] == count;
+        }));
+    }
+}
+
 TEST_F(udp_link_test, a_new_connection_gets_what_waited_and_no_half_frame) {
     link_end sender(udp::binary_codec());
     link_end receiver(udp::binary_codec());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <culvert/abi/front.h>
+#include <culvert/net.hpp>
 #include <culvert/plugin.hpp>
 #include <culvert/value.hpp>
 
@@ -11,6 +12,12 @@ namespace culvert {
 [[nodiscard]] inline std::string public_host(value config) {
     const auto host = config["proxyBindAddr"].text();
     return host.empty() ? config["bindAddr"].text() : host;
+}
+
+/// For a listener that takes users. Its probes find those who vanished without a word, whose
+/// connections would otherwise stay for ever.
+[[nodiscard]] inline tcp_options public_tcp_options(value config, std::uint16_t port) {
+    return {.host = public_host(config), .port = port, .keepalive = std::chrono::seconds(60)};
 }
 
 template <class Front>

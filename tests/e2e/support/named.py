@@ -1,5 +1,7 @@
 """Proxies that users reach by host name, and services that tell which of them was reached."""
 
+from pathlib import Path
+
 import pytest
 
 from support.backends import Echo
@@ -40,6 +42,13 @@ def read_through(connection, end):
         assert (byte := connection.recv(1)), f"the stream ended after {received!r}"
         received += byte
     return received
+
+
+def has_keepalive(user):
+    """Whether the keepalive timer of the connection's other end is running."""
+    ports = [f":{user.getpeername()[1]:04X}", f":{user.getsockname()[1]:04X}"]
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+    return any([row[1][-5:], row[2][-5:]] == ports and row[5][:2] == "02" for row in rows)
 
 
 def greeting(connection):

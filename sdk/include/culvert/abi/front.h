@@ -14,8 +14,9 @@ typedef struct culvert_front {
 
     /* Serves as the server's `config` says, until the handle is released. NULL on failure.
      *
-     * A reload releases it and opens another, with no user refused in between, when the plugin, its
-     * keys, their files, the keys in the manifest's `reads` or the server's addresses change. The
+     * A reload opens another and then releases it, when the plugin, its keys, their files, the keys
+     * in the manifest's `reads` or the server's addresses change. If the error ends with the host's
+     * words for an address in use, it is released first. No user is refused in between, and the
      * connections that it has accepted may go on, as loose objects. [loop: the first] */
     culvert_handle* (*open)(const culvert_value* config, culvert_error* error);
 } culvert_front;

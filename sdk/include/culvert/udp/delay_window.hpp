@@ -14,7 +14,8 @@ class delay_window {
 public:
     using clock = std::chrono::steady_clock;
 
-    /// A packet that begins within this many bytes may be sent.
+    /// A packet that begins within this many bytes may be sent. There is no bound before the first
+    /// mark, and so none toward frp, which has no receipts to send the rest on.
     [[nodiscard]] std::size_t room(clock::time_point now) const noexcept;
 
     /// True if a mark has to follow these bytes, as it does the first call's.
