@@ -10,7 +10,7 @@ namespace {
 class inquiry {
 public:
     inquiry(const request_head& request, const target& asked)
-        : host(canonical_host(asked.authority)), sent_path_(asked.path),
+        : host(canonical_host(asked.authority)), path(normal_path(asked.path)),
           for_proxy_(asked.for_proxy) {
         const auto to_origin = request.find("Authorization");
         const auto offered = for_proxy_ ? request.find("Proxy-Authorization") : to_origin;
@@ -19,17 +19,15 @@ public:
         name_ = for_proxy_ && offered.empty() ? basic_credentials(to_origin).user : offered_.user;
     }
 
-    [[nodiscard]] route find() const {
-        return find_host(route_table, host, name_, normal_path(sent_path_));
-    }
+    [[nodiscard]] route find() const { return find_host(route_table, host, name_, path); }
 
     /// The backend gets the path as it was sent, and may not read it as we do. So the password of
     /// every proxy that the path could belong to is asked for.
-    [[nodiscard]] bool may_enter(const backend& found) const {
-        return found.password().admit(offered_) &&
-               std::ranges::all_of(other_readings(sent_path_), [&](const std::string& path) {
-                   const auto other = foresee_host(route_table, host, name_, path);
-                   return !other || credentials_of(other.definition()).admit(offered_);
+    [[nodiscard]] bool may_enter(const backend& found, const std::vector<std::string>& readings,
+                                 user_context& user) const {
+        return found.password().admit(offered_) && opens_in_any_case(path, user) &&
+               std::ranges::all_of(readings, [&](const std::string& reading) {
+                   return opens(reading) && opens_in_any_case(reading, user);
                });
     }
 
@@ -41,9 +39,28 @@ public:
     }
 
     std::string host;
+    std::string path;
 
 private:
-    std::string_view sent_path_;
+    [[nodiscard]] bool opens(std::string_view reading) const {
+        const auto owner = foresee_host(route_table, host, name_, reading);
+        return !owner || credentials_of(owner.definition()).admit(offered_);
+    }
+
+    /// Spells a locked location as its proxy does, and asks again: what follows may be open.
+    [[nodiscard]] bool opens_in_any_case(std::string_view reading, user_context& user) const {
+        const auto locked = foresee_host(locked_table, host, name_, in_lower_case(reading));
+        if (!locked) {
+            return true;
+        }
+        const auto state = user.backend_of(locked);
+        return std::ranges::all_of(state->locations(), [&](const std::string& location) {
+            const auto start = reading.substr(0, location.size());
+            return start == location || !same_token(start, location) ||
+                   opens(std::string(location).append(reading.substr(start.size())));
+        });
+    }
+
     bool for_proxy_;
     credentials offered_;
     std::string name_;
@@ -80,11 +97,15 @@ route find_route(const request_head& request) {
     return asked ? inquiry(request, *asked).find() : route();
 }
 
-std::variant<destination, own_response> admit(const request_head& request, const user_context& user,
+std::variant<destination, own_response> admit(const request_head& request, user_context& user,
                                               route found) {
     const auto asked = target_of(request);
     if (!asked) {
         return own_response(400, "The request's target or host is malformed.");
+    }
+    const auto readings = other_readings(asked->path);
+    if (!readings) {
+        return own_response(414, "The path is too long for the many ways in which it can be read.");
     }
     const inquiry wanted(request, *asked);
     if (user.way_in().is_secure() && !user.way_in().serves(wanted.host)) {
@@ -94,12 +115,12 @@ std::variant<destination, own_response> admit(const request_head& request, const
     if (!proxy) {
         return not_found(wanted.host, user.rules());
     }
-    auto state = backend::of(proxy);
+    auto state = user.backend_of(proxy);
     // First, or else the challenge would make a browser send the password in the clear.
     if (state->needs_https() && !came_by_https(request, user)) {
         return redirect(wanted.host, *asked, user.rules().https_port);
     }
-    if (!wanted.may_enter(*state)) {
+    if (!wanted.may_enter(*state, *readings, user)) {
         return wanted.challenge();
     }
     return destination{std::move(proxy), std::move(state), asked->authority};

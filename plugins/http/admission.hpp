@@ -8,8 +8,6 @@
 
 namespace culvert::http {
 
-inline constexpr std::string_view route_table = "http";
-
 struct destination {
     route proxy;
     std::shared_ptr<backend> state;
@@ -21,6 +19,6 @@ struct destination {
 
 /// `found` is empty, or from `find_route`.
 [[nodiscard]] std::variant<destination, own_response> admit(const request_head& request,
-                                                            const user_context& user, route found);
+                                                            user_context& user, route found);
 
 } // namespace culvert::http

@@ -37,7 +37,8 @@ std::shared_ptr<backend> backend::of(const route& proxy) {
 
 backend::backend(const route& proxy)
     : proxy_(proxy.copy()), password_(credentials_of(proxy.definition())),
-      headers_(proxy.definition()), needs_https_(redirects_to_https(proxy.definition())),
+      locations_(locations_of(proxy.definition())), headers_(proxy.definition()),
+      needs_https_(redirects_to_https(proxy.definition())),
       is_shared_(proxy.peer_has(shared_backends) && !sends_proxy_header(proxy.definition())) {}
 
 stream backend::take(const user_context& user) {
@@ -45,17 +46,16 @@ stream backend::take(const user_context& user) {
     return found != personal_.end() ? found->second.take() : shared_.take();
 }
 
-void backend::put(const user_context& user, stream work) {
+void backend::put(const user_context& user, stream work, bool is_personal) {
     if (!is_attached_) {
         work.finish();
     } else {
-        (is_shared_ && !personal_.contains(&user) ? shared_ : personal_[&user])
-            .put(std::move(work));
+        (is_personal || keeps_apart(user) ? personal_[&user] : shared_).put(std::move(work));
     }
 }
 
-void backend::set_apart(const user_context& user) {
-    personal_.try_emplace(&user);
+bool backend::keeps_apart(const user_context& user) const {
+    return !is_shared_ || personal_.contains(&user);
 }
 
 void backend::forget(const user_context& user) {

@@ -2,6 +2,7 @@
 // the proxy's route from the first request until the proxy closes.
 #pragma once
 
+#include "locations.hpp"
 #include "pool.hpp"
 #include "rewriting.hpp"
 
@@ -34,15 +35,16 @@ public:
     explicit backend(const route& proxy);
 
     [[nodiscard]] const credentials& password() const noexcept { return password_; }
+    [[nodiscard]] const std::vector<std::string>& locations() const noexcept { return locations_; }
     [[nodiscard]] const header_rules& headers() const noexcept { return headers_; }
     [[nodiscard]] bool needs_https() const noexcept { return needs_https_; }
 
     /// An idle work connection that may carry a request of `user`, or empty.
     [[nodiscard]] stream take(const user_context& user);
-    void put(const user_context& user, stream work);
 
-    /// From now on `user` shares no work connection with others.
-    void set_apart(const user_context& user);
+    /// From the first that `is_personal`, `user` shares no work connection with others.
+    void put(const user_context& user, stream work, bool is_personal);
+    [[nodiscard]] bool keeps_apart(const user_context& user) const;
 
     /// Closes what was kept for `user` alone.
     void forget(const user_context& user);
@@ -55,6 +57,7 @@ private:
 
     route proxy_;
     credentials password_;
+    std::vector<std::string> locations_;
     header_rules headers_;
     bool needs_https_;
 

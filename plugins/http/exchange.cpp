@@ -8,7 +8,18 @@ namespace {
 /// A request with more body than this is not sent a second time.
 constexpr std::size_t largest_repeated_body = 64 << 10;
 
-constexpr unsigned most_interim_responses = 64;
+/// A user on HTTP/2 who does not read leaves interim responses waiting. Each counts with its
+/// fields.
+constexpr std::size_t interim_allowance = 128 << 10;
+constexpr std::size_t interim_overhead = 2 << 10;
+
+std::size_t size_of(const head& message) noexcept {
+    std::size_t size = 0;
+    for (const auto& each : message.fields) {
+        size += each.name.size() + each.value.size();
+    }
+    return size;
+}
 
 /// These schemes log in the connection, and whoever uses it next would be taken for this user.
 bool logs_connection_in(const request_head& request) noexcept {
@@ -27,7 +38,7 @@ exchange::~exchange() {
     }
     if (auto work = attempt_ ? attempt_->leave() : stream()) {
         user_->remember(to_.state);
-        to_.state->put(*user_, std::move(work));
+        to_.state->put(*user_, std::move(work), is_personal_);
     }
 }
 
@@ -41,20 +52,13 @@ void exchange::start(request_head request, route found) {
     }
     to_ = std::get<destination>(std::move(verdict));
     strip_request(request_, *user_);
-    if (logs_connection_in(request_)) {
-        user_->remember(to_.state);
-        to_.state->set_apart(*user_);
-    }
     // A proxy may take CONNECT only as the first request on a connection.
     begin_attempt(request_.method == "CONNECT" ? stream() : to_.state->take(*user_));
 }
 
 void exchange::keep(request_head request) {
     request_ = std::move(request);
-    auto size = request_.method.size() + request_.target.size();
-    for (const auto& each : request_.fields) {
-        size += each.name.size() + each.value.size();
-    }
+    const auto size = request_.method.size() + request_.target.size() + size_of(request_);
     auto* room = texts_.prepare(size).data();
     const auto copy = [&room](std::string_view& text) {
         text = {room, text.copy(room, text.size())};
@@ -76,6 +80,7 @@ void exchange::begin_attempt(stream pooled) {
     if (request_ended_) {
         next.end_request({});
     }
+    is_personal_ = logs_connection_in(request_) || to_.state->keeps_apart(*user_);
     was_pooled_ = static_cast<bool>(pooled);
     if (was_pooled_) {
         next.use(std::move(pooled));
@@ -142,11 +147,12 @@ const response_head* exchange::peek_response() {
 bool exchange::accept_response() {
     if (response_.status == 101 && request_.upgrade().empty()) {
         give_up(502, "the backend switched protocols unasked");
-    } else if (interim_responses_ > most_interim_responses) {
+    } else if (interim_size_ > interim_allowance) {
         give_up(502, "the backend sent too many interim responses");
     } else {
         is_tunnel_ = response_.status == 101 ||
                      (request_.method == "CONNECT" && response_.status / 100 == 2);
+        response_.keep_alive = response_.keep_alive && !ends_connection(request_);
         rewrite_response(response_, request_, to_.state->headers());
     }
     return !own_;
@@ -175,7 +181,7 @@ bool exchange::try_again(setback why) {
         return false;
     }
     // A group's members have the same password, so the request needs no new check.
-    to_.state = backend::of(other);
+    to_.state = user_->backend_of(other);
     to_.proxy = std::move(other);
     begin_attempt({});
     return true;
@@ -209,7 +215,7 @@ void exchange::answer(own_response response) {
 
 void exchange::consume_response() {
     is_answered_ = !response_.is_interim();
-    interim_responses_ += is_answered_ ? 0 : 1;
+    interim_size_ += is_answered_ ? 0 : interim_overhead + size_of(response_);
     if (attempt_) {
         attempt_->consume_response(response_);
         if (is_tunnel_ && tunnel_ended_) {

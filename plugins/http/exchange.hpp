@@ -87,9 +87,10 @@ private:
     std::string own_length_;
     std::string_view own_unread_;
 
-    unsigned interim_responses_ = 0;
+    std::size_t interim_size_ = 0;
     bool may_repeat_ = true; ///< `body_so_far_` is all that has been taken.
     bool was_pooled_ = false;
+    bool is_personal_ = false; ///< The work connection must serve no other user.
     bool request_ended_ = false;
     bool tunnel_ended_ = false; ///< The user's side of it, which may end before it opens.
     bool is_answered_ = false;  ///< The final response has been consumed.

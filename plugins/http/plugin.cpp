@@ -60,23 +60,25 @@ public:
         }
         std::ignore = header_rules(proxy); // Requests rely on their being valid.
         const auto domains = domains_of(proxy, config);
-        std::vector<std::string> locations;
-        for (const auto location : proxy["locations"].elements()) {
-            locations.push_back(location.text());
-        }
+        auto locations = locations_of(proxy);
         if (domains.size() * locations.size() > most_routes_per_proxy) {
             throw failure("the domains and locations make more than 10000 routes");
         }
         const auto [user, password] = credentials_of(proxy);
         const auto terms = (redirects_to_https(proxy) ? "https:" : "") +
                            std::to_string(user.size()) + ':' + user + password;
-        leases_ = lease_hosts(host, route_table, domains, proxy["routeByHTTPUser"].text(),
-                              locations, terms);
+        const auto only_for = proxy["routeByHTTPUser"].text();
+        leases_ = lease_hosts(host, route_table, domains, only_for, locations, terms);
+        if (!(user.empty() && password.empty()) && !locations.empty()) {
+            std::ranges::transform(locations, locations.begin(), in_lower_case);
+            locks_ = lease_hosts(host, locked_table, domains, only_for, locations, terms);
+        }
         host.announce(public_addresses(domains, port != 0 ? port : https_port));
     }
 
 private:
     std::vector<handle> leases_;
+    std::vector<handle> locks_;
 };
 
 } // namespace

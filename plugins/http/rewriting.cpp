@@ -102,6 +102,13 @@ bool is_about_forwarding(std::string_view name) noexcept {
             same_token(name.substr(2, 9), "Forwarded"));
 }
 
+bool ends_connection(const request_head& request) noexcept {
+    const auto method = request.method;
+    return method == "CONNECT" ||
+           (request.body != framing::none &&
+            (method == "GET" || method == "HEAD" || method == "OPTIONS" || method == "TRACE"));
+}
+
 void strip_request(request_head& request, const user_context& user) {
     const auto protocols = upgrade_to_pass_on(request);
     const bool takes_trailers = request.lists("TE", "trailers");
@@ -117,6 +124,9 @@ void strip_request(request_head& request, const user_context& user) {
 
     if (!protocols.empty()) {
         add_upgrade(request, protocols);
+    }
+    if (ends_connection(request)) {
+        request.fields.push_back({"Connection", "close"});
     }
     if (takes_trailers) {
         request.fields.push_back({"TE", "trailers"});

@@ -22,6 +22,11 @@ struct header_rules {
 /// Whether the field is a claim about who the user is or what it asked for.
 [[nodiscard]] bool is_about_forwarding(std::string_view name) noexcept;
 
+/// Whether the backend is told to close after its response, since it might take what follows the
+/// head for further requests, which nobody has checked. Some answer CONNECT with 200 as they would
+/// any method, and some never read the body of a GET.
+[[nodiscard]] bool ends_connection(const request_head& request) noexcept;
+
 /// Drops what no backend is to see. Afterwards `upgrade()` is what is asked of the backend.
 void strip_request(request_head& request, const user_context& user);
 

@@ -24,6 +24,12 @@ endpoints user_context::ends() const noexcept {
     return {.source = user_->peer(), .destination = user_->local()};
 }
 
+std::shared_ptr<backend> user_context::backend_of(const route& proxy) {
+    auto state = backend::of(proxy);
+    remember(state);
+    return state;
+}
+
 void user_context::remember(const std::shared_ptr<backend>& used) {
     const auto is_it = [&](const auto& each) {
         return !each.owner_before(used) && !used.owner_before(each);

@@ -3,7 +3,7 @@
 
 #include "settings.hpp"
 
-#include <culvert/proxy.hpp>
+#include <culvert/route.hpp>
 
 #include <functional>
 
@@ -36,6 +36,9 @@ public:
 
     /// Asks the stream, which must still be open.
     [[nodiscard]] endpoints ends() const noexcept;
+
+    /// The state of `proxy` on this loop, remembered.
+    [[nodiscard]] std::shared_ptr<backend> backend_of(const route& proxy);
 
     /// Notes that `used` may keep something for this user, to be let go with the connection.
     void remember(const std::shared_ptr<backend>& used);

@@ -2,7 +2,9 @@
 
 #include <culvert/http/target.hpp>
 
+#include <bit>
 #include <charconv>
+#include <set>
 #include <utility>
 
 namespace culvert::http {
@@ -14,15 +16,33 @@ enum habit : unsigned {
     merges_slashes = 2U,
     takes_backslashes = 4U,
     drops_parameters = 8U,
-    all_habits = 15U,
+    keeps_dots = 16U,            ///< It routes by the segments as they stand.
+    keeps_escaped_dots = 32U,    ///< It resolves `..`, but not `%2E%2E`.
+    keeps_escaped_letters = 64U, ///< It compares before it decodes.
+    takes_host = 128U,           ///< It parses the path as a URL, so `//a/b` is `/b` on host `a`.
 };
 
+/// A path's size times the number of ways to read it.
+constexpr std::size_t most_bytes_read = 1 << 20;
+
+bool is_digit(char letter) noexcept {
+    return letter >= '0' && letter <= '9';
+}
+
+bool is_alphanumeric(char letter) noexcept {
+    return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || is_digit(letter);
+}
+
+/// Stricter than URLs, lest a backend find another host in "a:80,b", "%62" or "b..".
 bool is_authority(std::string_view text) noexcept {
-    return std::ranges::all_of(text, [](char letter) {
-        return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
-               (letter >= '0' && letter <= '9') ||
-               std::string_view(".:-_[]~%!$&'()*+,;=").find(letter) != std::string_view::npos;
-    });
+    const auto colon = text.find(':', text.starts_with('[') ? text.find(']') : 0);
+    const auto host = text.substr(0, colon);
+    const auto port = text.substr(std::min(host.size() + 1, text.size()));
+    return std::ranges::all_of(port, is_digit) && host.find("..") == std::string_view::npos &&
+           std::ranges::all_of(host, [](char letter) {
+               return is_alphanumeric(letter) ||
+                      std::string_view(".:-_[]~!$&'()*+;=").find(letter) != std::string_view::npos;
+           });
 }
 
 /// Takes "http://" or the like off the front.
@@ -35,6 +55,16 @@ bool take_scheme(std::string_view& url) noexcept {
     return true;
 }
 
+bool decodes(char letter, unsigned habits) noexcept {
+    if (letter == '/' || letter == '\\') {
+        return (habits & decodes_slashes) != 0;
+    }
+    if (letter == '.') {
+        return (habits & keeps_escaped_dots) == 0;
+    }
+    return !is_alphanumeric(letter) || (habits & keeps_escaped_letters) == 0;
+}
+
 /// What is not a valid escape stays as it is.
 std::string unescaped(std::string_view text, unsigned habits) {
     std::string plain;
@@ -44,7 +74,7 @@ std::string unescaped(std::string_view text, unsigned habits) {
             unsigned char escaped = 0;
             const auto* const end = digits.data() + 2;
             if (std::from_chars(digits.data(), end, escaped, 16).ptr == end &&
-                ((escaped != '/' && escaped != '\\') || (habits & decodes_slashes) != 0)) {
+                decodes(static_cast<char>(escaped), habits)) {
                 code = escaped;
                 at += 2;
             }
@@ -55,6 +85,10 @@ std::string unescaped(std::string_view text, unsigned habits) {
 }
 
 std::string read_with(std::string_view path, unsigned habits) {
+    if ((habits & takes_host) != 0) {
+        const auto end = path.find_first_of("/\\", path.find_first_not_of("/\\"));
+        path = end == std::string_view::npos ? "/" : path.substr(end);
+    }
     const auto plain = unescaped(path, habits) + '/';
     std::string resolved;
     for (auto rest = std::string_view(plain).substr(1); !rest.empty();) {
@@ -62,11 +96,11 @@ std::string read_with(std::string_view path, unsigned habits) {
         if ((habits & drops_parameters) != 0) {
             segment = segment.substr(0, segment.find(';'));
         }
-        if (segment == ".." && !resolved.empty()) {
+        const bool is_step = (segment == "." || segment == "..") && (habits & keeps_dots) == 0;
+        if (is_step && segment == ".." && !resolved.empty()) {
             resolved.resize(resolved.rfind('/'));
         }
-        if (segment != "." && segment != ".." &&
-            (!segment.empty() || (habits & merges_slashes) == 0)) {
+        if (!is_step && (!segment.empty() || (habits & merges_slashes) == 0)) {
             resolved.append("/").append(segment);
         } else if (rest.empty()) {
             resolved += '/';
@@ -83,6 +117,21 @@ bool is_plain(std::string_view path) noexcept {
         return letter == '%' || letter == '\\' || letter == ';' ||
                (begins_segment && (letter == '/' || letter == '.'));
     });
+}
+
+/// A habit that the path gives no occasion for is not worth a pass over it.
+unsigned habits_in_play(std::string_view path) {
+    const auto plain = unescaped(path, decodes_slashes);
+    const auto has = [&](std::string_view part) { return plain.find(part) != std::string::npos; };
+    unsigned in_play = path.starts_with("//") || path.starts_with("/\\") ? takes_host : 0U;
+    in_play |= has("\\") ? takes_backslashes | merges_slashes : 0U;
+    in_play |= has(";") ? drops_parameters | merges_slashes : 0U;
+    in_play |= has("//") ? merges_slashes : 0U;
+    in_play |= has("/.") || has("\\.") ? keeps_dots : 0U;
+    for (const unsigned each : {decodes_slashes, keeps_escaped_dots, keeps_escaped_letters}) {
+        in_play |= unescaped(path, decodes_slashes ^ each) != plain ? each : 0U;
+    }
+    return in_play;
 }
 
 } // namespace
@@ -120,28 +169,24 @@ std::string normal_path(std::string_view path) {
     return is_plain(path) ? std::string(path) : read_with(path, decodes_slashes | merges_slashes);
 }
 
-std::vector<std::string> other_readings(std::string_view path) {
-    if (is_plain(path)) {
-        return {};
+std::optional<std::vector<std::string>> other_readings(std::string_view path) {
+    std::vector<std::string> readings;
+    const auto in_play = is_plain(path) ? 0U : habits_in_play(path);
+    if (in_play == 0) {
+        return readings;
     }
-    // A habit that the path gives no occasion for is not worth a pass over it.
-    const auto plain = unescaped(path, decodes_slashes);
-    const auto has = [&](std::string_view part) { return plain.find(part) != std::string::npos; };
-    unsigned in_play = plain != unescaped(path, 0) ? decodes_slashes : 0U;
-    in_play |= has("\\") ? takes_backslashes | merges_slashes : 0U;
-    in_play |= has(";") ? drops_parameters | merges_slashes : 0U;
-    in_play |= has("//") ? merges_slashes : 0U;
-
-    std::vector<std::string> readings{normal_path(path)};
-    for (unsigned habits = 0; in_play != 0 && habits <= all_habits; ++habits) {
+    if (path.size() << std::popcount(in_play) > most_bytes_read) {
+        return std::nullopt;
+    }
+    std::set<std::string> seen{normal_path(path)};
+    for (unsigned habits = 0; habits <= in_play; ++habits) {
         if ((habits & ~in_play) != 0) {
             continue;
         }
-        if (auto reading = read_with(path, habits); std::ranges::count(readings, reading) == 0) {
-            readings.push_back(std::move(reading));
+        if (const auto [reading, is_new] = seen.insert(read_with(path, habits)); is_new) {
+            readings.push_back(*reading);
         }
     }
-    readings.erase(readings.begin());
     return readings;
 }
 

@@ -36,6 +36,25 @@ def test_a_connection_that_ntlm_has_logged_in_stays_with_its_user(lab):
         assert user.ask()["Connection-Id"] == own
 
 
+def test_ntlm_keeps_a_connection_apart_also_after_a_member_was_skipped(lab):
+    site = Site(lab, web_proxy(nobody(lab), GROUP, "down"), mirrored(lab, "up", GROUP))
+    users = [site.user() for _ in range(4)]
+    logins = [user.ask("/", {"Authorization": "NTLM TlRMTVNTUAAB"}) for user in users]
+    assert len({got["Connection-Id"] for got in logins}) == len(users)
+
+
+@pytest.mark.parametrize(("method", "body"), [("GET", request("/admin")), ("CONNECT", None)])
+def test_a_backend_is_told_to_close_where_it_might_read_on_unchecked(lab, method, body):
+    site = ScriptedSite(lab)
+    user = site.user()
+    user.send(request(method=method, body=body))
+    backend = site.accept()
+    assert backend.read_message()["Connection"] == "close"
+    backend.send(response(status="403 Forbidden"))
+    assert user.read_message().status == 403
+    assert backend.read_rest() == b""
+
+
 def test_the_pool_keeps_as_many_connections_as_were_needed_at_once(lab):
     site = ScriptedSite(lab)
     users, backends = zip(*(site.begin() for _ in range(20)), strict=True)
@@ -134,6 +153,20 @@ def test_a_backend_that_hangs_up_or_talks_nonsense_is_502(lab):
         backend.send(words)
         backend.close()
         assert user.read_message().status == 502
+
+
+def test_interim_responses_are_bounded_in_size(lab):
+    user, backend = ScriptedSite(lab).begin()
+    hints = response(None, {"Link": "x" * 50 * KIB}, "103 Early Hints")
+    for _ in range(3):
+        backend.send(hints)
+        assert user.read_head().status == 103
+    backend.send(hints)
+    assert user.read_message().status == 502
+
+
+def test_a_timeout_of_zero_is_the_default(lab):
+    assert Site(lab, mirrored(lab), server={"vhostHTTPTimeout": 0}).ask().status == 200
 
 
 def test_only_the_backends_silence_before_its_head_is_504(lab):

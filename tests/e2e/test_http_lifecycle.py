@@ -132,6 +132,18 @@ def test_the_plugin_is_upgraded_under_traffic_and_the_old_one_unloaded(lab):
     assert Peer(lab.connect(port)).ask().status == 200
 
 
+def test_a_request_that_is_refused_does_not_keep_an_old_plugin_loaded(lab):
+    pair, port = web_pair(lab, mirrored(lab, settings={"httpPassword": "sesame"}))
+    pair.start()
+    user = Peer(lab.connect(port))
+    assert user.ask().status == 401
+    install(pair.server.plugin_dir, "http", bundled("http", revision=1))
+    pair.server.reload()
+    assert user.ask().status == 401
+    user.close()
+    wait_until(lambda: pair.server.process.mapped_copies("http") == 1, "the old one to be unloaded")
+
+
 def test_shutdown_waits_for_responses_but_not_for_idle_connections(lab, mux, side):
     site = ScriptedSite(lab, both=mux | {"drainTimeout": 60})
     (busy, slow), (idle, pooled) = site.begin(), site.begin()

@@ -62,11 +62,24 @@ def test_no_spelling_of_a_path_slips_past_a_password(lab):
     for path in [
         *["/admin", "//admin", "/%61dmin", "/./admin", "/x/../admin", "/x/%2e%2e/admin"],
         *["/x/..%2Fadmin", "/x/..\\admin", "/x/..;/admin", "/admin/..%2fx", "/admin//../x"],
+        *["/admin/../x", "/admin/%2e%2e/x", "//x/admin", "/ADMIN", "/x/../%41dmin"],
     ]:
         assert user.ask(path).status == 401, path
         assert user.ask(path, basic("ann", "sesame")).seen.line == f"GET {path} HTTP/1.1"
-    assert user.ask("/admin/../x")["Name"] == "open"
+    assert user.ask("/admin/../x", basic("ann", "sesame"))["Name"] == "open"
+    assert user.ask("/y/../X")["Name"] == "open"
     assert user.ask("/x#/../admin").status == 400
+    assert user.ask("//%61/%2e%2f;\\" + "a" * 5000).status == 414
+
+
+def test_a_password_covers_its_locations_however_they_are_written_and_no_more(lab):
+    shut = mirrored(lab, "shut", SECRET | {"locations": ["/Staff", "/my%20files", "/."]})
+    inner = mirrored(lab, "inner", {"locations": ["/Staff/Menu", "/Staff/caf\xe9"]})
+    user = Site(lab, mirrored(lab, "open"), shut, inner).user()
+    for path in ["/staff", "/STAFF/x", "/my%20files/a", "/My%20Files", "/.git"]:
+        assert user.ask(path).status == 401, path
+    for path, name in [("/Staff/Menu", "inner"), ("/Staff/caf%C3%A9", "inner"), ("/My", "open")]:
+        assert user.ask(path)["Name"] == name, path
 
 
 def test_the_target_and_unknown_headers_arrive_as_sent(lab):

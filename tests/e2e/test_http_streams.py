@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from support.http2 import Http2User
 from support.lab import COMPRESSED, ENCRYPTED
 from support.named import pairings
 from support.programs import CULVERT
@@ -167,13 +168,17 @@ def test_a_user_who_has_stopped_sending_is_answered(lab):
 def test_a_backend_learns_that_its_user_has_left(lab):
     site = ScriptedSite(lab)
     (waiting, silent), (reading, streaming), (gone, unanswered) = (site.begin() for _ in range(3))
+    half_closed, stalling = site.begin()
+    stalling.send("HTTP/1.0 200 OK\r\n\r\npart")
+    half_closed.socket.shutdown(socket.SHUT_WR)
     streaming.send(response(None, CHUNKED))
     reading.read_head()
     waiting.close()
     reading.close()
     reset(gone.socket)
-    for backend in [unanswered, silent, streaming]:
+    for backend in [unanswered, silent, streaming, stalling]:
         assert_ends(backend.socket)
+    assert_reset(half_closed.socket)
 
 
 def test_users_who_leave_at_any_byte_leave_nothing_behind(lab):
@@ -227,3 +232,17 @@ def test_connect_keeps_early_bytes_and_half_closes(lab):
     assert backend.read_rest() == b"early"
     backend.send("late")
     assert user.read(4) == b"late"
+
+
+def test_an_http_2_tunnel_that_is_cancelled_is_cut_also_after_the_backends_end(lab):
+    site = ScriptedSite(lab)
+    user = Http2User(lab.connect(site.port), HOST)
+    stream = user.request(None, "CONNECT", more=True)
+    backend = site.accept()
+    backend.read_head()
+    backend.send(response(None))
+    backend.socket.shutdown(socket.SHUT_WR)
+    assert user.whole(stream).ended
+    user.h2.reset_stream(stream)
+    user.flush()
+    assert_reset(backend.socket)

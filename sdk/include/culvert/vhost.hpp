@@ -11,17 +11,22 @@ namespace culvert {
 /// As in DNS.
 inline constexpr std::size_t longest_domain = 253;
 
+/// For ASCII letters only.
+[[nodiscard]] inline std::string in_lower_case(std::string_view mixed) {
+    std::string lowered(mixed);
+    for (char& letter : lowered) {
+        letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+    }
+    return lowered;
+}
+
 /// In lower case, with no port and no final dot. An IPv6 address keeps its brackets.
 [[nodiscard]] inline std::string canonical_host(std::string_view host) {
     host = host.substr(0, host.find(':', host.starts_with('[') ? host.find(']') : 0));
     if (host.ends_with('.')) {
         host.remove_suffix(1);
     }
-    std::string lowered(host);
-    for (char& letter : lowered) {
-        letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-    }
-    return lowered;
+    return in_lower_case(host);
 }
 
 /// The canonical names of a proxy, each once. `config` is the server's. Throws `failure`.

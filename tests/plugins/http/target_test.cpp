@@ -30,7 +30,7 @@ TEST(target_test, a_malformed_one_is_refused) {
     for (const auto* text : {"a", "*", "http:/a", "http:///a", "http://u@h/", "/a#/../b"}) {
         EXPECT_FALSE(target_in("GET", text)) << text;
     }
-    for (const auto* host : {"a b", "a/b", "a@b", "<a>"}) {
+    for (const auto* host : {"a b", "a/b", "a@b", "<a>", "a:80,b", "a,b", "a:b", "%61", "a.."}) {
         EXPECT_FALSE(target_in("GET", "/", host)) << host;
     }
 }
@@ -47,13 +47,33 @@ TEST(target_test, spellings_of_a_path_have_one_normal_form) {
 }
 
 TEST(target_test, other_readings_cover_how_servers_differ) {
-    using ::testing::Contains;
-    EXPECT_THAT(http::other_readings("/open/..\\shut"), Contains("/shut"));
-    EXPECT_THAT(http::other_readings("/open/..%5cshut"), Contains("/shut"));
-    EXPECT_THAT(http::other_readings("/open/..;x/shut"), Contains("/shut"));
-    EXPECT_THAT(http::other_readings("/shut//../open"), Contains("/shut/open"));
-    EXPECT_THAT(http::other_readings("/shut/..%2fopen"), Contains("/shut/..%2fopen"));
-    EXPECT_THAT(http::other_readings("/a/../b%20c"), ::testing::IsEmpty());
+    const std::vector<std::pair<std::string, std::string>> cases = {
+        {"/open/..\\shut", "/shut"},
+        {"/open/..%5cshut", "/shut"},
+        {"/open/..;x/shut", "/shut"},
+        {"/shut//../open", "/shut/open"},
+        {"/shut/..%2fopen", "/shut/..%2fopen"},
+        {"/shut/../open", "/shut/../open"},
+        {"/%73hut/%2e%2e/open", "/shut/../open"},
+        {"/x/../shut/%2e%2e/open", "/shut/%2e%2e/open"},
+        {"/%6fpen", "/%6fpen"},
+        {"//open/shut", "/shut"},
+        {"/\\open\\shut", "/shut"},
+    };
+    for (const auto& [path, reading] : cases) {
+        EXPECT_THAT(http::other_readings(path), ::testing::Optional(::testing::Contains(reading)));
+    }
+    for (const auto* path : {"/a/b.c", "/.well-known/a", "/a%20b/%C3%A9/%7Ec"}) {
+        EXPECT_THAT(http::other_readings(path), ::testing::Optional(::testing::IsEmpty())) << path;
+    }
+}
+
+TEST(target_test, a_long_path_may_be_odd_in_only_a_few_ways) {
+    std::string path = "//%61/%2e%2f;\\";
+    path.resize(4096, 'a');
+    EXPECT_TRUE(http::other_readings(path));
+    EXPECT_FALSE(http::other_readings(path + 'a'));
+    EXPECT_TRUE(http::other_readings("/a;b/..%2f" + std::string(60'000, 'a')));
 }
 
 TEST(target_test, a_normal_path_has_no_step_left_to_take) {

@@ -21,8 +21,9 @@ struct target {
 /// Decodes escapes, merges slashes and resolves `.` and `..`.
 [[nodiscard]] std::string normal_path(std::string_view path);
 
-/// What else a server may take the path for, as they differ on `%2F`, `\`, `;` and `//`. A rule
-/// that guards a path has to hold for these too. Empty for nearly every path.
-[[nodiscard]] std::vector<std::string> other_readings(std::string_view path);
+/// What else a server may take the path for, as they differ on escapes, `..`, `\`, `;` and `//`. A
+/// rule that guards a path has to hold for these too. Empty for nearly every path. Nothing if all
+/// the ways to read it come to over 1 MiB, which takes a path of over 4 KiB: refuse that.
+[[nodiscard]] std::optional<std::vector<std::string>> other_readings(std::string_view path);
 
 } // namespace culvert::http
