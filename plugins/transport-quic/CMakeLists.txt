@@ -1,0 +1,13 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ngtcp2 QUIET IMPORTED_TARGET
+  libngtcp2>=1.11 libngtcp2_crypto_gnutls>=1.11 gnutls>=3.7.5)
+if(NOT ngtcp2_FOUND)
+  message(WARNING "Building without QUIC, which needs ngtcp2 1.11 or later with its GnuTLS "
+                  "library. On Debian, scripts/setup installs them.")
+  return()
+endif()
+
+bundled_plugin(
+  SOURCES channel.cpp connection.cpp dialing.cpp engine.cpp handshake.cpp listening.cpp
+          plugin.cpp sending.cpp
+  LIBRARIES culvert::tls PkgConfig::ngtcp2)

@@ -1,0 +1,235 @@
+// From a connection's line of writers to paced bursts of packets.
+
+#include "connection.hpp"
+
+namespace culvert::quic {
+namespace {
+
+/// What may leave before the loop's other work gets a turn.
+constexpr int bursts_per_turn = 8;
+
+/// What one stream sends before the next, unless a burst is less.
+constexpr std::size_t largest_turn = 64 << 10;
+
+/// A shorter wait for the pacer is not worth a sleep, which takes a millisecond.
+constexpr ngtcp2_duration shortest_sleep = 50 * NGTCP2_MICROSECONDS;
+
+/// A short header with the longest id and number, the tag, and the frame's type and length.
+constexpr std::size_t datagram_overhead = 1 + NGTCP2_MAX_CIDLEN + 4 + 16 + 3;
+
+ngtcp2_vec vector_of(std::string_view bytes) noexcept {
+    return {const_cast<std::uint8_t*>(octets(bytes)), bytes.size()};
+}
+
+} // namespace
+
+std::uint64_t connection::credit_of(const channel& writer) const noexcept {
+    return ngtcp2_conn_get_max_stream_data_left(engine(), writer.id_);
+}
+
+void connection::put_in_line(channel& writer) {
+    if (!std::exchange(writer.in_line_, true)) {
+        line_.push_back(writer.id_);
+    }
+    end_of_turn_.defer();
+}
+
+void connection::transmit() {
+    // With the time of their arrival, acknowledgements can wait for a reply to ride on.
+    bool keeps_time = std::exchange(just_received_, false) && line_.empty();
+    for (int bursts = 1; !failed(); ++bursts) {
+        if (!std::exchange(keeps_time, false)) {
+            check(pacer_.advance(engine()));
+        }
+        follow_peer();
+        const bool was_paced = pacer_.is_waiting();
+        const bool has_more = send_burst();
+        if (failed()) {
+            return;
+        }
+        outlet_->socket().flush();
+        const auto due = pacer_.after_burst(engine(), has_more);
+        const bool waits = has_more || was_paced;
+        if (!waits || due > stamp_now() + shortest_sleep) {
+            // Not at once for an acknowledgement: a reply may come to carry it.
+            wake_at(waits ? due : std::max(due, pacer_.now() + NGTCP2_MILLISECONDS));
+            return;
+        }
+        if (was_paced || bursts == bursts_per_turn) {
+            wake_at(due);
+            end_of_turn_.defer();
+            return;
+        }
+        tell_owners();
+    }
+}
+
+void connection::wake_at(ngtcp2_tstamp due) {
+    due = std::min(due, heard_at_ + longest_silence());
+    for (const auto* each : {&unanswered_, &lingering_}) {
+        due = each->empty() ? due : std::min(due, each->front().due);
+    }
+    // Most changes put it off, and then one early alarm costs less than setting it anew each time.
+    if (due < alarm_at_) {
+        alarm_at_ = due;
+        const std::chrono::nanoseconds delay(due - std::min(due, pacer_.now()));
+        alarm_.start(std::chrono::ceil<std::chrono::microseconds>(delay));
+    }
+}
+
+void connection::follow_peer() {
+    const auto& current = *ngtcp2_conn_get_path(engine());
+    const datagram moved{.peer = path::address_of(current.remote),
+                         .local = path::address_of(current.local),
+                         .scope = ends_.scope};
+    if (!same_place(moved.peer, ends_.peer) && outlet_->follow(moved)) {
+        ends_ = moved;
+    }
+}
+
+/// True if it stopped only because the burst was full.
+bool connection::send_burst() {
+    auto& socket = outlet_->socket();
+    const auto quantum = ngtcp2_conn_get_send_quantum(engine());
+    const auto packet_size = ngtcp2_conn_get_path_max_tx_udp_payload_size(engine());
+    auto outgoing = ends_;
+    path to;
+    for (std::size_t sent = 0; sent == 0 || sent + packet_size <= quantum;) {
+        const auto room =
+            failed() ? std::span<char>() : socket.reserve(shared_->tuned.largest_packet);
+        if (room.empty()) {
+            return false;
+        }
+        const auto size = write_packet({openssl::writable(room), room.size()}, to);
+        if (size <= 0) {
+            check(static_cast<int>(size));
+            return false;
+        }
+        outgoing.payload = {room.data(), static_cast<std::size_t>(size)};
+        sent += outgoing.payload.size;
+        // The socket reaches one address. A probe of one that the peer has left is dropped.
+        if (same_place(path::address_of(to.raw()->remote), ends_.peer)) {
+            std::ignore = socket.send(outgoing);
+        }
+    }
+    return true;
+}
+
+/// Fills one packet from as many writers as it takes. 0 if nothing may be sent now.
+ngtcp2_ssize connection::write_packet(std::span<std::uint8_t> room, path& to) {
+    ngtcp2_ssize result = NGTCP2_ERR_WRITE_MORE;
+    while (result == NGTCP2_ERR_WRITE_MORE && !line_.empty()) {
+        if (line_.front() == datagrams_id) {
+            result = write_datagram(room, to);
+        } else if (auto* writer = find(line_.front())) {
+            result = write_from(*writer, room, to);
+        } else {
+            end_turn(false);
+        }
+    }
+    if (result == NGTCP2_ERR_WRITE_MORE || result == NGTCP2_ERR_STREAM_DATA_BLOCKED) {
+        return ngtcp2_conn_write_pkt(engine(), to.raw(), nullptr, room.data(), room.size(),
+                                     pacer_.now());
+    }
+    return result;
+}
+
+ngtcp2_ssize connection::write_from(channel& writer, std::span<std::uint8_t> room, path& to) {
+    ngtcp2_ssize result = NGTCP2_ERR_WRITE_MORE;
+    if (writer.has_output()) {
+        const auto [first, second] = writer.output_.next();
+        const std::array pieces{vector_of(first), vector_of(second)};
+        const auto offered = first.size() + second.size();
+        const bool ends = writer.output_ended_ && offered == writer.output_.unsent();
+        const auto flags =
+            NGTCP2_WRITE_STREAM_FLAG_MORE | (ends ? NGTCP2_WRITE_STREAM_FLAG_FIN : 0);
+        const auto count = (first.empty() ? 0U : 1U) + (second.empty() ? 0U : 1U);
+        ngtcp2_ssize taken = -1;
+        result =
+            ngtcp2_conn_writev_stream(engine(), to.raw(), nullptr, room.data(), room.size(), &taken,
+                                      flags, writer.id_, pieces.data(), count, pacer_.now());
+        if (taken >= 0) {
+            writer.on_sent(count_of(taken), ends && count_of(taken) == offered);
+            sent_in_turn_ += count_of(taken);
+        } else if (result == NGTCP2_ERR_STREAM_SHUT_WR || result == NGTCP2_ERR_STREAM_NOT_FOUND) {
+            writer.on_output_refused();
+            result = NGTCP2_ERR_WRITE_MORE;
+        }
+    }
+    writer.in_line_ = writer.has_output();
+    end_turn(writer.in_line_);
+    return result;
+}
+
+/// Moves the line on, if the first has nothing more or has had its share.
+void connection::end_turn(bool has_more) {
+    if (has_more &&
+        sent_in_turn_ < std::min(largest_turn, ngtcp2_conn_get_send_quantum(engine()))) {
+        return;
+    }
+    if (has_more) {
+        line_.push_back(line_.front());
+    }
+    line_.pop_front();
+    sent_in_turn_ = 0;
+}
+
+// Datagrams.
+
+bool connection::has_datagrams() const noexcept {
+    return largest_datagram_payload() > 0;
+}
+
+std::size_t connection::largest_datagram_payload() const noexcept {
+    const auto* theirs = ngtcp2_conn_get_remote_transport_params(engine());
+    const auto fits = std::min<std::uint64_t>(
+        theirs->max_datagram_frame_size, ngtcp2_conn_get_path_max_tx_udp_payload_size(engine()));
+    return fits - std::min<std::uint64_t>(fits, datagram_overhead);
+}
+
+bool connection::send_datagram(const channel& beside, std::string_view payload) {
+    if (failed() || !std::in_range<std::uint32_t>(beside.id_) ||
+        datagram_queue::id_size + payload.size() > largest_datagram_payload()) {
+        return false;
+    }
+    const auto now = clock::now();
+    shed_datagrams(now);
+    datagrams_.add(static_cast<std::uint32_t>(beside.id_), payload, now);
+    if (!std::exchange(datagrams_in_line_, true)) {
+        line_.push_back(datagrams_id);
+    }
+    end_of_turn_.defer();
+    return true;
+}
+
+/// Also those that no longer fit, as the peer has moved to a narrower path.
+void connection::shed_datagrams(clock::time_point now) {
+    while (datagrams_.is_overloaded(now) ||
+           (!datagrams_.empty() && datagrams_.front().size() > largest_datagram_payload())) {
+        if (auto* sender = find(load_big<std::uint32_t>(datagrams_.front().data()))) {
+            ++sender->datagrams_lost_;
+        }
+        datagrams_.pop();
+    }
+}
+
+ngtcp2_ssize connection::write_datagram(std::span<std::uint8_t> room, path& to) {
+    ngtcp2_ssize result = NGTCP2_ERR_WRITE_MORE;
+    shed_datagrams(clock::time_point(std::chrono::nanoseconds(pacer_.now())));
+    if (!datagrams_.empty()) {
+        const auto whole = vector_of(datagrams_.front());
+        int taken = 0;
+        result = ngtcp2_conn_writev_datagram(engine(), to.raw(), nullptr, room.data(), room.size(),
+                                             &taken, NGTCP2_WRITE_DATAGRAM_FLAG_MORE, 0, &whole, 1,
+                                             pacer_.now());
+        if (taken != 0) {
+            sent_in_turn_ += whole.len;
+            datagrams_.pop();
+        }
+    }
+    datagrams_in_line_ = !datagrams_.empty();
+    end_turn(datagrams_in_line_);
+    return result;
+}
+
+} // namespace culvert::quic
