@@ -1,6 +1,7 @@
 #include "io/tap.hpp"
 
 #include <culvert/stream_base.hpp>
+#include <culvert/stream_datagrams.hpp>
 
 namespace culvert::io {
 namespace {
@@ -103,6 +104,27 @@ public:
     void received(std::size_t count) noexcept { add(counted_->bytes_from_tunnel, count); }
     void sent(std::size_t count) noexcept { add(counted_->bytes_to_tunnel, count); }
 
+    std::size_t fact(culvert_fact which, std::span<char> into) noexcept {
+        if (which != CULVERT_FACT_DATAGRAMS) {
+            return lower_.fact(which, into);
+        }
+        datagrams_ = stream_datagrams(lower_);
+        return datagrams_ ? answer_with(into, datagrams_of(*this)) : 0;
+    }
+
+    void watch_datagrams(callback<culvert_text> on_datagram) noexcept {
+        on_datagram_ = on_datagram;
+        datagrams_.watch(bind<&counting::pass_datagram_on>(this));
+    }
+
+    bool send_datagram(std::string_view payload) noexcept {
+        const bool taken = datagrams_.send(payload);
+        sent(taken ? payload.size() : 0);
+        return taken;
+    }
+
+    std::uint64_t take_datagram_losses() noexcept { return datagrams_.take_losses(); }
+
 private:
     static void add(std::atomic<std::uint64_t>& counter, std::size_t count) noexcept {
         if (count > 0) {
@@ -112,7 +134,16 @@ private:
 
     void pass_on(std::uint32_t events) { notify(events); }
 
+    void pass_datagram_on(culvert_text payload) {
+        if (on_datagram_.function != nullptr) {
+            received(payload.size);
+            on_datagram_(payload);
+        }
+    }
+
     std::shared_ptr<traffic> counted_;
+    stream_datagrams datagrams_;
+    callback<culvert_text> on_datagram_;
 };
 
 class signing final : public tap<signing> {

@@ -40,6 +40,9 @@ public:
         if (kind == frame_kind::ping) {
             return "h\0\0"sv;
         }
+        if (kind == frame_kind::invitation) {
+            return "d\0\0"sv;
+        }
         return kind == frame_kind::mark ? "m\0\0"sv : "r\0\0"sv;
     }
 
@@ -53,7 +56,8 @@ public:
     frame_kind decode(std::string_view frame, packet& into, buffer& /*scratch*/) const override {
         const auto kind = frame.front();
         if (kind != ipv4 && kind != ipv6) {
-            for (const auto each : {frame_kind::ping, frame_kind::mark, frame_kind::receipt}) {
+            for (const auto each : {frame_kind::ping, frame_kind::mark, frame_kind::receipt,
+                                    frame_kind::invitation}) {
                 if (frame == signal(each)) {
                     return each;
                 }

@@ -26,6 +26,12 @@ void link::attach(stream work) {
     if (codec_->is_extended() && window_.on_sent(0, now)) {
         send_signal(frame_kind::mark); // With nothing ahead of it, it times the bare round trip.
     }
+    invited_ = false;
+    datagrams_ = codec_->is_extended() ? stream_datagrams(work_) : stream_datagrams();
+    if (datagrams_) {
+        datagrams_.watch(bind<&link::on_datagram>(this));
+        send_signal(frame_kind::invitation);
+    }
     silent_beats_ = 0;
     heartbeat_.start(beat_length);
     more_to_receive_ = true;
@@ -35,7 +41,7 @@ void link::attach(stream work) {
 void link::send(const packet& outgoing) {
     if (outgoing.payload.size() > largest_payload_) {
         losses_->too_large(outgoing.payload.size(), "udpPacketSize");
-    } else if (!outbox_.add(*codec_, outgoing)) {
+    } else if (!send_as_datagram(outgoing) && !outbox_.add(*codec_, outgoing)) {
         losses_->too_large(outgoing.payload.size(), "frp's messages");
     }
 }
@@ -73,6 +79,7 @@ void link::on_end_of_turn() {
     }
     transmit();
     if (!failure_.empty()) {
+        invited_ = false;
         work_.reset();
         const auto reason = std::exchange(failure_, {});
         const auto on_end = owner_.on_end;
@@ -167,6 +174,9 @@ void link::handle_frame(std::string_view frame, buffer& scratch) {
             end_of_turn_.defer();
         }
         break;
+    case frame_kind::invitation:
+        invited_ = static_cast<bool>(datagrams_);
+        break;
     case frame_kind::invalid:
         fail("the peer sent a malformed message");
         break;
@@ -176,14 +186,31 @@ void link::handle_frame(std::string_view frame, buffer& scratch) {
     }
 }
 
+void link::on_datagram(culvert_text payload) {
+    const auto frame = view(payload);
+    buffer scratch;
+    if (packet incoming; codec_->frame_size(frame) == frame.size() &&
+                         codec_->decode(frame, incoming, scratch) == frame_kind::packet) {
+        silent_beats_ = 0;
+        owner_.on_packet(incoming);
+    }
+}
+
 // Sending.
+
+/// Not ahead of packets that wait for the stream.
+bool link::send_as_datagram(const packet& outgoing) {
+    buffer frame;
+    return invited_ && !outbox_.has_packets() && codec_->encode(outgoing, frame) &&
+           datagrams_.send(frame.bytes());
+}
 
 void link::transmit() {
     if (!failure_.empty()) {
         return;
     }
     const auto now = clock::now();
-    losses_->dropped(outbox_.shed(now));
+    losses_->dropped(outbox_.shed(now) + (invited_ ? datagrams_.take_losses() : 0));
     auto result = outbox_.write(work_, window_.room(now));
     if (codec_->is_extended() && window_.on_sent(count_of(result), now)) {
         std::ignore =

@@ -22,9 +22,10 @@ struct packet {
 enum class frame_kind : std::uint8_t {
     packet,
     ping,
-    mark,    ///< Asks for a receipt, which shows how long the packets before it have queued.
-    receipt, ///< For the oldest mark that had none.
-    unknown, ///< Well-formed, and of no use here.
+    mark,       ///< Asks for a receipt, which shows how long the packets before it have queued.
+    receipt,    ///< For the oldest mark that had none.
+    invitation, ///< Packets are welcome as datagrams beside the stream too.
+    unknown,    ///< Well-formed, and of no use here.
     invalid,
 };
 
@@ -37,7 +38,7 @@ public:
     /// Appends a frame. False, with nothing appended, if the peer could not take one so large.
     [[nodiscard]] virtual bool encode(const packet& outgoing, buffer& to) const = 0;
 
-    /// A ping, a mark or a receipt.
+    /// A ping, a mark, a receipt or an invitation.
     [[nodiscard]] virtual std::string_view signal(frame_kind kind) const noexcept = 0;
 
     /// The size of the frame that `bytes` begin, or of its header until that is whole. 0 if they

@@ -1,6 +1,8 @@
-// Packets in both directions over one work connection at a time.
+// Packets in both directions over one work connection at a time. Where that has datagrams at
+// both ends, the packets that fit go in those.
 #pragma once
 
+#include <culvert/stream_datagrams.hpp>
 #include <culvert/udp/delay_window.hpp>
 #include <culvert/udp/limits.hpp>
 #include <culvert/udp/outbox.hpp>
@@ -35,7 +37,9 @@ private:
     status receive_some();
     void parse(std::string_view bytes);
     void handle_frame(std::string_view frame, buffer& scratch);
+    void on_datagram(culvert_text payload);
 
+    bool send_as_datagram(const packet& outgoing);
     void transmit();
     void send_signal(frame_kind kind);
     void fail(std::string_view reason);
@@ -47,7 +51,9 @@ private:
     handlers owner_;
 
     stream work_;
-    buffer partial_; ///< The start of a frame.
+    stream_datagrams datagrams_;
+    bool invited_ = false; ///< To send `datagrams_`.
+    buffer partial_;       ///< The start of a frame.
     outbox outbox_;
     delay_window window_;
     std::string failure_;
