@@ -1,6 +1,7 @@
 #include "client/client.hpp"
 
 #include "client/backoff.hpp"
+#include "client/connector.hpp"
 #include "io/log_list.hpp"
 
 #include <charconv>
@@ -32,15 +33,28 @@ std::string on_host(const std::string& host, const std::string& announced) {
     return port != 0 ? host_and_port(host, port) : announced;
 }
 
+std::map<std::string, std::string> requests_of(const service_table& services) {
+    std::map<std::string, std::string> bodies;
+    for (const auto& [name, service] : services) {
+        bodies.emplace(name, service->request().body);
+    }
+    return bodies;
+}
+
 } // namespace
 
 client::client(std::shared_ptr<const session::setup> tools, io::loop_pool& loops,
                std::function<void(std::string_view)> on_give_up)
     : tools_(std::move(tools)), loops_(&loops), on_give_up_(std::move(on_give_up)),
       services_(make_services(*tools_.get(), {})) {
+    io::use_resolver(make_resolver(tools_.get()->configuration()));
     log::list("proxy added", std::views::keys(services_));
     health_.follow(tools_.get()->config()["proxies"], {}, {});
     tasks_.spawn(stay_connected());
+}
+
+client::~client() {
+    io::use_resolver(nullptr);
 }
 
 service_table client::make_services(const session::setup& fresh,
@@ -71,6 +85,10 @@ void client::on_health_change(const std::string& name) {
         }
     } else if (session_) {
         session_->proxies().add(services_.at(name));
+    } else if (const auto known = previous_requests_.find(name);
+               previous_ && known != previous_requests_.end() &&
+               known->second == services_.at(name)->request().body) {
+        previous_->proxies().add(services_.at(name));
     }
 }
 
@@ -82,6 +100,7 @@ io::task<> client::stay_connected() {
         try {
             log::debug("try to connect to server...");
             auto made = co_await log_in(tools_.get(), last_session_);
+            server_host_ = tools_.get()->destinations().at(made.destination)->server.host;
             ever_logged_in_ = true;
             may_give_up_ = false;
             const bool same_run_id =
@@ -128,13 +147,17 @@ void client::reload(std::shared_ptr<const session::setup> fresh, const config::c
     // The user's name is part of every proxy's name on the server.
     auto made = make_services(*fresh, changed.keys.contains("user") ? std::vector<std::string>()
                                                                     : changed.proxies.kept);
+    io::use_resolver(make_resolver(fresh->configuration()));
+    const bool anew = needs_login(changed) || !session_;
+    if (anew && session_) {
+        previous_requests_ = requests_of(services_);
+    }
     health_.follow(fresh->config()["proxies"], changed.proxies.kept, services_);
     for (const auto& [name, service] : std::exchange(services_, std::move(made))) {
         if (!services_.contains(name) || services_.at(name) != service) {
             service->retire();
         }
     }
-    const bool anew = needs_login(changed) || !session_;
     tools_.replace(fresh);
     may_give_up_ = false;
     log::list("proxy removed", changed.proxies.removed);
@@ -177,10 +200,12 @@ io::task<session::aftermath> client::settle() {
 
 bool client::needs_login(const config::changes& changed) const {
     const auto tools = tools_.get();
+    const auto is_changed = [&](const auto& key) { return changed.keys.contains(key); };
     return changed.connection ||
            std::ranges::any_of(session::connection_parts(CULVERT_CLIENT, tools->configuration()),
                                [&](const auto* part) {
-                                   return changed.reconfigured.contains(part->plugin_name());
+                                   return changed.reconfigured.contains(part->plugin_name()) ||
+                                          std::ranges::any_of(part->reads, is_changed);
                                });
 }
 
@@ -189,14 +214,13 @@ io::task<std::vector<session::proxy_status>> client::status() {
     if (!ever_logged_in_) {
         co_return all; // As in frp.
     }
-    const auto server = tools_.get()->config()["serverAddr"].text();
     for (const auto& [name, service] : services_) {
         auto& each = all.emplace_back(status_of(name));
         each.name = name;
         each.type = service->request().proxy_type;
         each.local_address = service->local_address();
         each.counters = service->path().named_counts();
-        each.remote_address = on_host(server, each.remote_address);
+        each.remote_address = on_host(server_host_, each.remote_address);
     }
     co_return all;
 }

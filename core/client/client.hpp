@@ -14,6 +14,7 @@ public:
     /// Calls `on_give_up` from the loop if it stops trying. Throws `failure`.
     client(std::shared_ptr<const session::setup> tools, io::loop_pool& loops,
            std::function<void(std::string_view)> on_give_up);
+    ~client() override;
 
     void reload(std::shared_ptr<const session::setup> fresh,
                 const config::changes& changed) override;
@@ -41,13 +42,15 @@ private:
     service_table services_;
     health_checks health_{[this](const std::string& name) { on_health_change(name); }};
     predecessor last_session_;
-    std::string last_error_; ///< Why there is no session; empty while the first try is under way.
+    std::string last_error_;  ///< Why there is no session; empty while the first try is under way.
+    std::string server_host_; ///< Of the last login.
     bool ever_logged_in_ = false;
     bool may_give_up_ = true;
     std::unique_ptr<server_session> session_;
 
     /// After a reload of the connection's keys, the old session serves until a new one takes over.
     std::unique_ptr<server_session> previous_;
+    std::map<std::string, std::string> previous_requests_; ///< What it may register, by name.
     io::timer previous_deadline_{bind<&client::leave_previous>(this)};
     io::scope seeing_off_;
     io::scope tasks_;

@@ -2,6 +2,8 @@
 
 #include "client/connector.hpp"
 #include "io/await.hpp"
+#include "io/log.hpp"
+#include "io/race.hpp"
 #include "session/control.hpp"
 
 #include <sys/utsname.h>
@@ -13,6 +15,9 @@ using namespace std::chrono_literals;
 using session::refused;
 
 constexpr auto reply_patience = 10s;
+
+/// How long a server that is silent keeps the next from being tried beside it.
+constexpr auto server_head_start = 2s;
 
 /// Under the names that Go has for them, which is what frp's dashboards show.
 void describe_machine(wire::login& login) {
@@ -103,20 +108,18 @@ io::task<session::terms> negotiate(const session::setup& tools, stream& control,
     co_return agreed;
 }
 
-} // namespace
-
-io::task<logged_in> log_in(std::shared_ptr<const session::setup> in_force, predecessor before) {
-    const auto& tools = *in_force;
-    auto connection = co_await connect(tools);
+io::task<logged_in> log_in_on(stream connection, const session::setup& tools,
+                              std::size_t destination, predecessor before) {
+    const auto& transport = *tools.destinations()[destination]->server.transport;
     const bool can_prove =
         tools.auth()->can_prove() && connection.fact(CULVERT_FACT_ALPN) == CULVERT_ALPN;
     auto binding = can_prove ? connection.fact(CULVERT_FACT_CHANNEL_BINDING) : std::string();
 
-    logged_in made{.auth = tools.auth()};
+    logged_in made{.destination = destination, .auth = tools.auth()};
     if (!binding.empty() || require_trust(connection, tools.config())) {
         made.certificate = connection.fact(CULVERT_FACT_PEER_CERTIFICATE);
     }
-    if (const auto* multiplexing = tools.multiplexing_for(transport_of(tools))) {
+    if (const auto* multiplexing = tools.multiplexing_for(transport)) {
         connection = multiplexing->wrap(std::move(connection));
     }
     if (!connection.is_carrier()) {
@@ -145,6 +148,86 @@ io::task<logged_in> log_in(std::shared_ptr<const session::setup> in_force, prede
         throw;
     }
     co_return made;
+}
+
+/// Puts the server's name into a failure of `attempt`, which stays of its kind.
+template <class T>
+io::task<T> blaming(std::string server, io::task<T> attempt) {
+    try {
+        co_return co_await std::move(attempt);
+    } catch (const refused& cause) {
+        throw refused(server + ": " + cause.what());
+    } catch (const turned_away& cause) {
+        throw turned_away(server + ": " + cause.what());
+    } catch (const failure& cause) {
+        throw failure(server + ": " + cause.what());
+    }
+}
+
+[[noreturn]] void throw_for_all(const io::failure_list& failures) {
+    if (io::count_of_kind<refused>(failures) == failures.size()) {
+        throw refused(io::reasons_in(failures));
+    }
+    if (io::count_of_kind<turned_away>(failures) > 0) {
+        throw turned_away(io::reasons_in(failures));
+    }
+    throw failure(io::reasons_in(failures));
+}
+
+struct reached {
+    stream connection; ///< Empty if no server is left.
+    std::size_t destination = 0;
+};
+
+/// Races the servers that have not failed yet, and notes those that do.
+io::task<reached> reach_any(const session::setup& tools, io::failure_list& failures) {
+    std::vector<std::size_t> entered;
+    std::vector<io::task<stream>> attempts;
+    for (std::size_t index = 0; index < failures.size(); ++index) {
+        if (const auto& server = *tools.destinations()[index]; !failures[index]) {
+            entered.push_back(index);
+            attempts.push_back(blaming(server.name(), connect(server)));
+        }
+    }
+    auto outcome = co_await io::race(std::move(attempts), server_head_start);
+    for (std::size_t place = 0; place < entered.size(); ++place) {
+        failures[entered[place]] = outcome.failures[place];
+    }
+    const auto destination = outcome.won ? entered[outcome.winner] : 0;
+    co_return reached{std::move(outcome.won), destination};
+}
+
+/// Only connections race. One login runs at a time, so that no proxy is ever on two servers.
+io::task<logged_in> log_in_to_any(const session::setup& tools, predecessor before) {
+    io::failure_list failures(tools.destinations().size());
+    while (true) {
+        auto next = co_await reach_any(tools, failures);
+        if (!next.connection) {
+            throw_for_all(failures);
+        }
+        const auto name = tools.destinations()[next.destination]->name();
+        try {
+            auto made = co_await blaming(
+                name, log_in_on(std::move(next.connection), tools, next.destination, before));
+            if (const auto reasons = io::reasons_in(failures); !reasons.empty()) {
+                log::warn("passed over {}", reasons);
+            }
+            log::info("the server in use is {}", name);
+            co_return made;
+        } catch (const failure&) {
+            failures[next.destination] = std::current_exception();
+        }
+    }
+}
+
+} // namespace
+
+io::task<logged_in> log_in(std::shared_ptr<const session::setup> in_force, predecessor before) {
+    if (in_force->destinations().size() > 1) {
+        co_return co_await log_in_to_any(*in_force, std::move(before));
+    }
+    auto connection = co_await connect(*in_force->destinations().front());
+    co_return co_await log_in_on(std::move(connection), *in_force, 0, std::move(before));
 }
 
 } // namespace culvert::client

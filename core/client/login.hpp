@@ -10,6 +10,7 @@ struct logged_in {
     stream carrier; ///< Empty without multiplexing.
     stream control; ///< Just past LoginResp.
     session::terms terms;
+    std::size_t destination = 0; ///< Its place among the setup's.
 
     /// The certificate of a server that proved itself, which later connections must show too.
     std::string certificate;
@@ -29,8 +30,8 @@ struct predecessor {
     bool carries_connections = false;
 };
 
-/// Throws `session::refused` if the server turns our credentials
-/// down or does not prove itself, and else `failure`.
+/// Tries the servers in order. Throws `session::refused` if each turns our credentials down or does
+/// not prove itself, and else `failure`.
 io::task<logged_in> log_in(std::shared_ptr<const session::setup> in_force, predecessor before);
 
 } // namespace culvert::client

@@ -17,7 +17,7 @@ server_session::server_session(std::shared_ptr<const session::setup> tools, logg
     : tools_(std::make_shared<session::current_setup>(std::move(tools))),
       context_(std::make_shared<work_context>(
           work_context{tools_, std::move(made.auth), services_, std::move(made.terms),
-                       std::move(made.certificate), renewal()})),
+                       std::move(made.certificate), made.destination, renewal()})),
       loops_(&loops), carrier_(std::move(made.carrier)),
       control_(
           tools_->get()

@@ -9,7 +9,7 @@ namespace culvert::client {
 io::task<> dial_work(std::shared_ptr<const work_context> context) {
     try {
         auto tools = context->tools->get();
-        auto work = co_await connect(*tools);
+        auto work = co_await connect(*tools->destinations().at(context->destination));
         tools.reset();
         const auto& known = context->certificate;
         if (!known.empty() && work.fact(CULVERT_FACT_PEER_CERTIFICATE) != known &&

@@ -11,7 +11,8 @@ struct work_context {
     std::shared_ptr<const session::authenticator> auth;
     std::shared_ptr<const directory> services;
     session::terms terms;
-    std::string certificate; ///< If not empty, the server proved itself with this one.
+    std::string certificate;     ///< If not empty, the server proved itself with this one.
+    std::size_t destination = 0; ///< The server that the session is on.
     std::function<void()> on_other_certificate;
 };
 

@@ -4,8 +4,10 @@
 #include "plugin/printable.hpp"
 #include "plugin/values.hpp"
 
+#include <culvert/abi/resolver.h>
 #include <culvert/abi/transport.h>
 #include <culvert/address.hpp>
+#include <culvert/proxy_url.hpp>
 
 #include <fmt/format.h>
 
@@ -76,14 +78,22 @@ void rules::check_client(const std::vector<const nlohmann::json*>& security_keys
     check_heartbeats();
     require_layer("encryption", root_);
 
-    const value settings = config_["transport"];
-    const auto* transport = plugins_->find(CULVERT_TRANSPORT_ID, settings["protocol"].text());
-    if (transport == nullptr) {
-        return;
+    check_dialing();
+
+    const value secure = config_["transport"]["tls"]["enable"];
+    bool is_all_plain = secure.present() && !secure.boolean();
+    const auto servers = servers_in(config_, *plugins_);
+    for (std::size_t index = 0; index < servers.size(); ++index) {
+        const auto* transport = servers[index].transport;
+        is_all_plain = is_all_plain && transport != nullptr && !gives(*transport, "security");
+        if (transport != nullptr) {
+            require_layers(*transport, secure.boolean());
+            check_way_to(servers[index], config_["servers"].elements().empty()
+                                             ? root_["transport"]["protocol"]
+                                             : root_["servers"].element(index));
+        }
     }
-    const value secure = settings["tls"]["enable"];
-    require_layers(*transport, secure.boolean());
-    if (secure.present() && !secure.boolean() && !gives(*transport, "security")) {
+    if (is_all_plain) {
         for (const nlohmann::json* keys : security_keys) {
             warn_of_unused(value(plugin::as_value(keys)), root_);
         }
@@ -171,6 +181,55 @@ void rules::check_heartbeats() {
     }
 }
 
+void rules::check_dialing() {
+    if (const auto source = config_["transport"]["connectServerLocalIP"].text();
+        !source.empty() && !parse_ip(source, 0)) {
+        found_->error(root_["transport"]["connectServerLocalIP"], "expected an IP address");
+    }
+    if (!config_["dnsServer"].text().empty() && plugins_->all(CULVERT_RESOLVER_ID).empty()) {
+        found_->error(root_["dnsServer"], "needs a resolver plugin, and none is installed");
+    }
+}
+
+void rules::check_way_to(const server_entry& server, const location& protocol) {
+    if (server.dialer == nullptr || !server.dialer->over.empty()) {
+        found_->error(protocol,
+                      fmt::format("needs a transport {} that dials, and none is installed",
+                                  plugin::printable(server.transport->over)));
+        return;
+    }
+    for (const auto& role : server.transport->layers) {
+        require_layer(role, protocol);
+    }
+    if (server.dialer->network.empty() &&
+        !config_["transport"]["connectServerLocalIP"].text().empty()) {
+        found_->error(root_["transport"]["connectServerLocalIP"],
+                      fmt::format("the transport {} cannot choose its address", server.protocol));
+    }
+    if (!server.proxy_url.empty()) {
+        check_proxy_of(server);
+    }
+}
+
+void rules::check_proxy_of(const server_entry& server) {
+    const location at = root_["transport"]["proxyURL"];
+    if (found_->has_error(at)) {
+        return;
+    }
+    try {
+        std::ignore = proxy_url(server.proxy_url);
+    } catch (const failure& cause) {
+        const bool is_written = !config_["transport"]["proxyURL"].text().empty();
+        found_->error(at, (is_written ? "" : "taken from the variable http_proxy: ") +
+                              std::string(cause.what()));
+    }
+    if (server.dialer->network != "tcp") {
+        found_->error(at,
+                      fmt::format("the transport {} cannot go through a proxy", server.protocol));
+    }
+    require_layer("proxying", at);
+}
+
 void rules::check_health_request(value check, const location& at) {
     if (check["type"].text() == "http" && check["path"].text().empty() &&
         !found_->has_error(at["path"])) {
@@ -219,7 +278,7 @@ void rules::require_layers(const plugin::provision& transport, bool secure) {
 }
 
 void rules::require_layer(std::string_view role, const location& at) {
-    if (plugins_->find_layer(role) == nullptr && missing_roles_.insert(role).second) {
+    if (plugins_->find_layer(role) == nullptr && missing_roles_.emplace(role).second) {
         found_->error(at, removed_->of_role(role).value_or(
                               fmt::format("needs a plugin for {}, and none is installed", role)));
     }

@@ -6,6 +6,7 @@
 
 #include "config/problems.hpp"
 #include "config/removals.hpp"
+#include "config/servers.hpp"
 
 #include <culvert/value.hpp>
 
@@ -28,6 +29,9 @@ public:
 private:
     void check_allowed_ports();
     void check_heartbeats();
+    void check_dialing();
+    void check_way_to(const server_entry& server, const location& protocol);
+    void check_proxy_of(const server_entry& server);
     void check_health_request(value check, const location& at);
     void check_web_server_stays_private(value proxy, const location& at);
     void warn_of_unused(value keys, const location& at);
@@ -39,7 +43,7 @@ private:
     const plugin::catalog* plugins_;
     const removals* removed_;
     problems* found_;
-    std::set<std::string_view> missing_roles_;
+    std::set<std::string> missing_roles_;
 };
 
 } // namespace culvert::config

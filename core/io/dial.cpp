@@ -1,6 +1,7 @@
 #include "io/dial.hpp"
 
 #include "io/await.hpp"
+#include "io/race.hpp"
 #include "io/socket.hpp"
 
 #include <fmt/core.h>
@@ -12,13 +13,17 @@ using namespace std::chrono_literals;
 
 constexpr auto default_timeout = 10s;
 
-task<std::vector<socket_address>> look_up(std::string host, std::uint16_t port) {
-    std::function<resolution()> lookup = [host, port] { return resolve(host, port); };
-    auto found = co_await blocking(std::move(lookup));
-    if (found.addresses.empty()) {
-        throw failure(found.failure);
+std::vector<socket_address> families_in_turns(std::vector<socket_address> addresses) {
+    for (auto next = addresses.begin() + 1; next < addresses.end(); ++next) {
+        const auto other = std::find_if(next, addresses.end(), [&](const auto& each) {
+            return each.family() != next[-1].family();
+        });
+        if (other == addresses.end()) {
+            break;
+        }
+        std::rotate(next, other, other + 1);
     }
-    co_return std::move(found.addresses);
+    return addresses;
 }
 
 /// The kernel takes the unspecified address to mean loopback.
@@ -31,16 +36,33 @@ address really_reached(address target) {
     return target;
 }
 
-task<stream> connect(socket_address target, const tcp_options& options, clock::duration timeout) {
+void bind_source(const descriptor& made, const std::string& local_ip, const address& target) {
+    const auto source = parse_ip(local_ip, 0);
+    if (!source || is_v4(*source) != is_v4(target)) {
+        throw failure(local_ip + " is no address of that IP version");
+    }
+    // Or else each connection takes a port that no connection to another place may share.
+    set_option(made.get(), IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
+    if (socket_address from(*source); ::bind(made.get(), from.data(), from.size()) != 0) {
+        const auto reason = error_text();
+        throw failure(fmt::format("from {}: {}", local_ip, reason));
+    }
+}
+
+task<stream> connect(socket_address target, const tcp_options& options,
+                     clock::time_point deadline) {
     try {
         auto made = open_tcp_socket(target.family(), options);
+        if (made && !options.local_ip.empty()) {
+            bind_source(made, options.local_ip, target.portable());
+        }
         if (!made ||
             (::connect(made.get(), target.data(), target.size()) != 0 && errno != EINPROGRESS)) {
             throw failure(error_text());
         }
         auto connection = socket::adopt(std::move(made), really_reached(target.portable()),
                                         socket::state::connecting);
-        co_await finish_handshake(connection).within(timeout, "timed out");
+        co_await finish_handshake(connection).within(deadline - clock::now(), "timed out");
         co_return connection;
     } catch (const failure& cause) {
         throw failure(fmt::format("dial {}: {}", to_text(target.portable()), cause.what()));
@@ -49,24 +71,33 @@ task<stream> connect(socket_address target, const tcp_options& options, clock::d
 
 } // namespace
 
+task<std::vector<socket_address>> look_up(std::string host, std::uint16_t port,
+                                          clock::duration timeout) {
+    std::function<resolution()> lookup = [host, port] { return resolve(host, port); };
+    auto found = co_await blocking(std::move(lookup)).within(timeout, "the DNS lookup timed out");
+    if (found.addresses.empty()) {
+        throw failure(found.failure);
+    }
+    co_return families_in_turns(std::move(found.addresses));
+}
+
 task<stream> dial(tcp_options options) {
     const clock::duration timeout = options.timeout > 0s ? options.timeout : default_timeout;
-    if (const auto literal = parse_ip(options.host, options.port)) {
-        co_return co_await connect(socket_address(*literal), options, timeout);
-    }
     const auto deadline = clock::now() + timeout;
-    const auto targets =
-        co_await look_up(options.host, options.port).within(timeout, "the DNS lookup timed out");
-    std::string reasons;
-    auto left = std::ssize(targets);
-    for (const auto& target : targets) {
-        try {
-            co_return co_await connect(target, options, (deadline - clock::now()) / left--);
-        } catch (const failure& cause) {
-            reasons += (reasons.empty() ? "" : "; ") + std::string(cause.what());
-        }
+    if (const auto literal = parse_ip(options.host, options.port)) {
+        co_return co_await connect(socket_address(*literal), options, deadline);
     }
-    throw failure(reasons);
+    const auto targets = co_await look_up(options.host, options.port, timeout);
+    std::vector<task<stream>> attempts;
+    attempts.reserve(targets.size());
+    for (const auto& target : targets) {
+        attempts.push_back(connect(target, options, deadline));
+    }
+    auto outcome = co_await race(std::move(attempts), address_head_start);
+    if (!outcome.won) {
+        throw failure(reasons_in(outcome.failures));
+    }
+    co_return std::move(outcome.won);
 }
 
 } // namespace culvert::io

@@ -1,7 +1,5 @@
 #include "io/system.hpp"
 
-#include <culvert/base.hpp>
-
 #include <fmt/format.h>
 
 #include <malloc.h>
@@ -11,9 +9,21 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <mutex>
 #include <system_error>
 
 namespace culvert::io {
+namespace {
+
+std::mutex resolver_lock;
+std::shared_ptr<const resolver> chosen_resolver;
+
+std::shared_ptr<const resolver> resolver_in_use() {
+    const std::scoped_lock guard(resolver_lock);
+    return chosen_resolver;
+}
+
+} // namespace
 
 socket_address::socket_address(const address& where) noexcept {
     if (is_v4(where)) {
@@ -45,7 +55,16 @@ address socket_address::portable() const noexcept {
     return where;
 }
 
+void use_resolver(std::shared_ptr<const resolver> chosen) {
+    const std::scoped_lock guard(resolver_lock);
+    chosen_resolver.swap(chosen);
+}
+
 resolution resolve(const std::string& host, std::uint16_t port) {
+    // Only the system can read an address with a zone, such as fe80::1%eth0.
+    if (const auto chosen = resolver_in_use(); chosen && host.find('%') == std::string::npos) {
+        return chosen->resolve(host, port);
+    }
     const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
     addrinfo* first = nullptr;
     if (const int code =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <culvert/address.hpp>
+#include <culvert/base.hpp>
 #include <culvert/descriptor.hpp>
 
 #include <sys/socket.h>
@@ -37,7 +38,17 @@ struct resolution {
     std::string failure;
 };
 
-/// Asks the system's resolver, and blocks.
+/// Stands in for the system's resolver. Any thread may ask it, and it may block.
+class resolver : pinned {
+public:
+    virtual ~resolver() = default;
+    [[nodiscard]] virtual resolution resolve(const std::string& host, std::uint16_t port) const = 0;
+};
+
+/// For the whole process. Null brings the system's back.
+void use_resolver(std::shared_ptr<const resolver> chosen);
+
+/// Asks the resolver in use, and blocks.
 [[nodiscard]] resolution resolve(const std::string& host, std::uint16_t port);
 
 /// Where a socket binds for `host`: 0.0.0.0 stands for both families, and a name for its IPv4

@@ -59,11 +59,13 @@ culvert_text seed_for(culvert_text name) noexcept {
 constexpr culvert_seeds seed_table{.size = sizeof(culvert_seeds), .seed = seed_for};
 
 tcp_options from_raw(const culvert_tcp_options& raw) {
+    const bool has_local_ip = raw.size > offsetof(culvert_tcp_options, local_ip);
     return {.host = std::string(view(raw.host)),
             .port = raw.port,
             .timeout = std::chrono::milliseconds(raw.timeout_ms),
             .keepalive = std::chrono::seconds(raw.keepalive_s),
-            .unsent_limit = raw.unsent_limit};
+            .unsent_limit = raw.unsent_limit,
+            .local_ip = std::string(has_local_ip ? view(raw.local_ip) : "")};
 }
 
 constexpr culvert_net net_table{

@@ -92,7 +92,11 @@ provision to_provision(const json& entry) {
     provision provided;
     provided.interface_id = entry["interface"];
     provided.name = entry["name"];
-    provided.role = entry.value("role", "");
+    provided.opens_with = entry.value("opensWith", "");
+    provided.role = provided.opens_with.empty() ? entry.value("role", "") : provided.name;
+    provided.network = entry.value("network", "");
+    provided.over = entry.value("over", "");
+    provided.layers = entry.value("layers", provided.layers);
     provided.gives = entry.value("gives", provided.gives);
     provided.listens_if = entry.value("listensIf", "");
     provided.reads = entry.value("reads", provided.reads);

@@ -9,6 +9,7 @@
 #include <culvert/abi/front.h>
 #include <culvert/abi/layer.h>
 #include <culvert/abi/proxy.h>
+#include <culvert/abi/resolver.h>
 #include <culvert/abi/transport.h>
 
 #include <fcntl.h>
@@ -59,6 +60,9 @@ void inspect_table(const library& code, const provision& provided) {
     } else if (id == CULVERT_LAYER_ID) {
         table.require(&culvert_layer::create, "create");
         table.require(&culvert_layer::wrap, "wrap");
+    } else if (id == CULVERT_RESOLVER_ID) {
+        table.require(&culvert_resolver::create, "create");
+        table.require(&culvert_resolver::resolve, "resolve");
     } else if (id == CULVERT_FORMAT_ID) {
         table.require(&culvert_format::parse, "parse");
     } else {
@@ -88,7 +92,9 @@ void answer_trial(const culvert_host& host) {
         const manifest promised = manifest_reader().read_from(copy->path());
         code.emplace(copy).enter(host);
         for (const provision& provided : promised.provides) {
-            inspect_table(*code, provided);
+            if (provided.over.empty()) { // Such a transport has no table.
+                inspect_table(*code, provided);
+            }
         }
     } catch (const std::exception& cause) {
         answer_and_exit(answers, cause.what());

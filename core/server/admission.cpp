@@ -12,7 +12,7 @@ namespace {
 using session::refused;
 
 void check_anonymity(const session::setup& tools, const origin& from) {
-    if (tools.auth()->is_anonymous() && !is_loopback(from.peer) &&
+    if (tools.auth()->is_anonymous() && (from.forwarded || !is_loopback(from.peer)) &&
         !tools.config()["auth"]["allowAnonymous"].boolean()) {
         throw refused("the server has no credentials, so it admits only loopback clients: set "
                       "auth.token at both ends, "
@@ -70,7 +70,8 @@ bool comes_from(const session_card& owner, const origin& from, const wire::new_w
     if (owner.terms.has(wire::extension::work_key)) {
         return same_secret(offered.work_key, owner.terms.work_key);
     }
-    return signed_for || same_ip(from.peer, owner.from.peer);
+    return signed_for ||
+           (same_ip(from.peer, owner.from.peer) && from.forwarded == owner.from.forwarded);
 }
 
 } // namespace

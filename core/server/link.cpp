@@ -3,6 +3,8 @@
 #include "io/hand_over.hpp"
 #include "io/log.hpp"
 
+#include <culvert/prefixed.hpp>
+
 namespace culvert::server {
 namespace {
 
@@ -12,6 +14,32 @@ constexpr auto greeting_patience = 10s;
 
 /// Each may buffer a window's worth of bytes for a peer that nobody knows yet.
 constexpr std::size_t most_streams_before_login = 16;
+
+/// The first bytes tell whether a connection is secured, and whether it has an envelope outside
+/// that or inside.
+io::task<stream> unwrap(stream connection, const session::setup& tools,
+                        const session::layer& security) {
+    auto first = co_await io::first_byte(connection);
+    const auto* outer = tools.envelope_for(first);
+    if (outer != nullptr) {
+        connection = outer->wrap(std::move(connection));
+        co_await io::finish_handshake(connection);
+        first = co_await io::first_byte(connection);
+    }
+    if (!security.claims(first)) {
+        co_return connection;
+    }
+    connection = security.wrap(std::move(connection));
+    if (outer != nullptr) {
+        co_return connection;
+    }
+    co_await io::finish_handshake(connection);
+    std::string opening(1, '\0');
+    co_await io::read_exactly(connection, opening);
+    const auto* inner = tools.envelope_for(static_cast<std::uint8_t>(opening.front()));
+    connection = with_prefix(std::move(opening), std::move(connection));
+    co_return inner != nullptr ? inner->wrap(std::move(connection)) : std::move(connection);
+}
 
 } // namespace
 
@@ -30,12 +58,10 @@ io::task<> link::run(stream connection, const plugin::provision& transport) {
 io::task<stream> link::add_layers(stream connection, const plugin::provision& transport) {
     const auto tools = shared_->setup.get();
     if (const auto* security = tools->security_for(transport)) {
-        const auto first = co_await io::first_byte(connection);
-        if (security->claims(first)) {
-            connection = security->wrap(std::move(connection));
-        }
+        connection = co_await unwrap(std::move(connection), *tools, *security);
     }
     co_await io::finish_handshake(connection);
+    from_.forwarded = !same_ip(connection.peer(), from_.peer);
     from_.certificate = connection.fact(CULVERT_FACT_PEER_CERTIFICATE);
     if (connection.fact(CULVERT_FACT_ALPN) == CULVERT_ALPN) {
         from_.binding = connection.fact(CULVERT_FACT_CHANNEL_BINDING);

@@ -58,7 +58,7 @@ server::~server() = default;
 
 void server::listen_where_missing(const session::setup& tools) {
     const auto config = tools.config();
-    for (const auto* provided : session::transports_in(CULVERT_SERVER, tools.configuration())) {
+    for (const auto* provided : session::listeners_in(tools.configuration())) {
         if (listeners_.contains(provided->name)) {
             continue;
         }

@@ -1,5 +1,7 @@
 #include "session/setup.hpp"
 
+#include "session/destination.hpp"
+
 #include <culvert/abi/front.h>
 #include <culvert/abi/transport.h>
 
@@ -10,6 +12,46 @@ namespace culvert::session {
 using namespace std::chrono_literals;
 
 namespace {
+
+const plugin::provision& auth_method_in(const config::configuration& config) {
+    return *config.plugins().find(CULVERT_AUTH_ID, config.root()["auth"]["method"].text());
+}
+
+bool is_turned_on(const plugin::provision& listener, value config) {
+    const auto key = config.at_path(listener.listens_if);
+    return listener.listens_if.empty() || key.boolean() || !key.text().empty() ||
+           !key.elements().empty();
+}
+
+using part_list = std::vector<const plugin::provision*>;
+
+void add_server_parts(const config::configuration& config, part_list& parts) {
+    for (const auto* transport : listeners_in(config)) {
+        parts.push_back(transport);
+        for (const auto job : {role::security, role::multiplexing}) {
+            if (needs_layer(CULVERT_SERVER, config.root(), *transport, job)) {
+                parts.push_back(&provider_of(config, job));
+            }
+        }
+    }
+}
+
+void add_client_parts(const config::configuration& config, part_list& parts) {
+    for (const auto& server : config::servers_in(config.root(), config.plugins())) {
+        parts.push_back(server.dialer);
+        for (const auto& job : roles_toward(server, config.root())) {
+            parts.push_back(&provider_of(config, job));
+        }
+        if (needs_layer(CULVERT_CLIENT, config.root(), *server.transport, role::multiplexing)) {
+            parts.push_back(&provider_of(config, role::multiplexing));
+        }
+    }
+    if (const auto* resolver = resolver_in(config)) {
+        parts.push_back(resolver);
+    }
+}
+
+} // namespace
 
 bool needs_layer(culvert_side side, value config, const plugin::provision& transport,
                  std::string_view job) {
@@ -28,24 +70,10 @@ const plugin::provision& provider_of(const config::configuration& config, std::s
     return *provided;
 }
 
-const plugin::provision& auth_method_in(const config::configuration& config) {
-    return *config.plugins().find(CULVERT_AUTH_ID, config.root()["auth"]["method"].text());
-}
-
-bool is_turned_on(const plugin::provision& listener, value config) {
-    const auto key = config.at_path(listener.listens_if);
-    return listener.listens_if.empty() || key.boolean() || !key.text().empty() ||
-           !key.elements().empty();
-}
-
-} // namespace
-
-std::vector<const plugin::provision*> transports_in(culvert_side side,
-                                                    const config::configuration& config) {
+std::vector<const plugin::provision*> listeners_in(const config::configuration& config) {
     auto transports = config.plugins().all(CULVERT_TRANSPORT_ID);
-    std::erase_if(transports, [&, root = config.root()](const auto* each) {
-        return side == CULVERT_CLIENT ? each->name != root["transport"]["protocol"].text()
-                                      : !is_turned_on(*each, root);
+    std::erase_if(transports, [&](const auto* each) {
+        return each->listens_if.empty() || !is_turned_on(*each, config.root());
     });
     return transports;
 }
@@ -59,13 +87,10 @@ std::vector<const plugin::provision*> fronts_in(const config::configuration& con
 std::vector<const plugin::provision*> connection_parts(culvert_side side,
                                                        const config::configuration& config) {
     std::vector parts{&auth_method_in(config), &provider_of(config, role::encryption)};
-    for (const auto* transport : transports_in(side, config)) {
-        parts.push_back(transport);
-        for (const auto job : {role::security, role::multiplexing}) {
-            if (needs_layer(side, config.root(), *transport, job)) {
-                parts.push_back(&provider_of(config, job));
-            }
-        }
+    if (side == CULVERT_SERVER) {
+        add_server_parts(config, parts);
+    } else {
+        add_client_parts(config, parts);
     }
     return parts;
 }
@@ -114,8 +139,15 @@ void setup::make_missing_instances() {
         auth_ = std::make_shared<authenticator>(auth_method_in(*config_), side_, config());
     }
     for (const auto* part : connection_parts(side_, *config_)) {
-        if (!part->role.empty()) {
+        // A client's other layers depend on the server's name, and belong to a destination.
+        if (part->role == role::encryption || part->role == role::multiplexing ||
+            (side_ == CULVERT_SERVER && !part->role.empty())) {
             std::ignore = layer_for(part->role);
+        }
+    }
+    if (side_ == CULVERT_CLIENT) {
+        for (auto& server : config::servers_in(config(), config_->plugins())) {
+            destinations_.push_back(std::make_shared<destination>(*config_, std::move(server)));
         }
     }
 }
@@ -141,6 +173,15 @@ const layer* setup::multiplexing_for(const plugin::provision& transport) const {
     return needs_layer(side_, config(), transport, role::multiplexing)
                ? &layer_for(role::multiplexing)
                : nullptr;
+}
+
+const layer* setup::envelope_for(std::uint8_t first_byte) const {
+    for (const auto* each : config_->plugins().all(CULVERT_LAYER_ID)) {
+        if (each->opens_with.starts_with(static_cast<char>(first_byte))) {
+            return &layer_for(each->role);
+        }
+    }
+    return nullptr;
 }
 
 std::optional<std::chrono::seconds> setup::heartbeat_timeout() const {

@@ -17,7 +17,10 @@ inline constexpr std::string_view security = "security";
 inline constexpr std::string_view multiplexing = "multiplexing";
 inline constexpr std::string_view encryption = "encryption";
 inline constexpr std::string_view compression = "compression";
+inline constexpr std::string_view proxying = "proxying";
 } // namespace role
+
+struct destination;
 
 /// An instance of a layer. It keeps its plugin loaded, as an `authenticator` does.
 class layer {
@@ -35,14 +38,22 @@ private:
     handle instance_;
 };
 
-/// The transports that a server listens on, or the one that a client dials.
+/// The layer with that role. Throws `failure` if there is none.
+[[nodiscard]] const plugin::provision& provider_of(const config::configuration& config,
+                                                   std::string_view job);
+
+/// Whether the config wants security or multiplexing that `transport` does not give.
+[[nodiscard]] bool needs_layer(culvert_side side, value config, const plugin::provision& transport,
+                               std::string_view job);
+
+/// The transports that a server listens on.
 [[nodiscard]] std::vector<const plugin::provision*>
-transports_in(culvert_side side, const config::configuration& config);
+listeners_in(const config::configuration& config);
 
 /// The fronts that a server's config turns on.
 [[nodiscard]] std::vector<const plugin::provision*> fronts_in(const config::configuration& config);
 
-/// The auth method, transports and layers that connections are made of.
+/// The auth method, transports, layers and resolver that connections are made of.
 [[nodiscard]] std::vector<const plugin::provision*>
 connection_parts(culvert_side side, const config::configuration& config);
 
@@ -70,6 +81,12 @@ public:
     [[nodiscard]] const layer* security_for(const plugin::provision& transport) const;
     [[nodiscard]] const layer* multiplexing_for(const plugin::provision& transport) const;
 
+    /// Server: the envelope that starts with this byte, or null. Throws `failure`.
+    [[nodiscard]] const layer* envelope_for(std::uint8_t first_byte) const;
+
+    /// Client: the servers to try, in order. A reload that needs no login keeps their places.
+    [[nodiscard]] const auto& destinations() const noexcept { return destinations_; }
+
     /// How long a peer may stay without a heartbeat; nothing if it is not checked.
     [[nodiscard]] std::optional<std::chrono::seconds> heartbeat_timeout() const;
 
@@ -79,6 +96,7 @@ private:
     culvert_side side_;
     std::shared_ptr<const config::configuration> config_;
     std::shared_ptr<const authenticator> auth_;
+    std::vector<std::shared_ptr<const destination>> destinations_;
     mutable std::mutex lock_;
     mutable std::map<std::string, std::shared_ptr<const layer>, std::less<>> layers_;
 };

@@ -29,6 +29,22 @@ port_claim claim_request(std::string_view first_bytes) noexcept {
     return end > 0 && first_bytes[end] == ' ' ? port_claim::sure : port_claim::none;
 }
 
+/// On the clients' own port, one that comes by WebSocket opens with a request too.
+port_claimer claimer_for(value config) {
+    const auto path = config.at_path("transport.websocket.path").text();
+    if (path.empty() || config["vhostHTTPPort"].integer() != config["bindPort"].integer()) {
+        return claim_request;
+    }
+    return [opening = "GET " + path + ' '](std::string_view first_bytes) {
+        if (first_bytes.starts_with(opening)) {
+            return port_claim::none;
+        }
+        return !first_bytes.empty() && opening.starts_with(first_bytes)
+                   ? port_claim::needs_more
+                   : claim_request(first_bytes);
+    };
+}
+
 class http_front : pinned {
 public:
     explicit http_front(value config)
@@ -36,7 +52,8 @@ public:
           listener_(listen_tcp_for({.host = public_host(config),
                                     .port = config["vhostHTTPPort"].integer<std::uint16_t>(),
                                     .keepalive = user_keepalive},
-                                   claim_request, [rules = rules_](stream user, std::string_view) {
+                                   claimer_for(config),
+                                   [rules = rules_](stream user, std::string_view) {
                                        serve_http1(std::move(user), {rules});
                                    })) {}
 

@@ -10,13 +10,18 @@ namespace {
 constexpr auto protocols = "\x09" CULVERT_ALPN;
 static_assert(std::string_view(CULVERT_ALPN).size() == protocols[0]);
 
+/// For `wss`. A front proxy ends a handshake that offers it no HTTP.
+constexpr auto web_protocols = "\x09" CULVERT_ALPN "\x08http/1.1";
+
 class tls_layer {
 public:
     tls_layer(culvert_side side, value config)
         : end_(set_up_end(side, config)), is_server_(side == CULVERT_SERVER) {
         const auto settings = config["transport"]["tls"];
-        use_protocols(end_.context.get(), protocols);
-        end_.options.marker = is_server_ || !settings["disableCustomTLSFirstByte"].boolean();
+        const bool is_web = config["transport"]["protocol"].text() == "wss";
+        use_protocols(end_.context.get(), is_web ? web_protocols : protocols);
+        end_.options.marker =
+            is_server_ || !(is_web || settings["disableCustomTLSFirstByte"].boolean());
         if (!is_server_) {
             return;
         }

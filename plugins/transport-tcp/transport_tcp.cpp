@@ -34,7 +34,8 @@ struct tcp_transport {
              .port = config["serverPort"].integer<std::uint16_t>(),
              .timeout = seconds_or_never(config["transport"]["dialServerTimeout"]),
              .keepalive = seconds_or_never(config["transport"]["dialServerKeepalive"]),
-             .unsent_limit = unsent_limit_for(config)},
+             .unsent_limit = unsent_limit_for(config),
+             .local_ip = config["transport"]["connectServerLocalIP"].text()},
             std::move(on_dialed));
     }
 };

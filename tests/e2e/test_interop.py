@@ -100,6 +100,12 @@ def test_a_remote_frps_is_unproven(lab):
 SPECS = {
     "example": ("examples.go", "", 1),
     "types": ("v1/basic/basic.go", "TCP && UDP|HTTP|TCPMUX", 5),
+    # wss needs the plugin https2http.
+    "client_server": (
+        "v1/basic/client_server.go",
+        "Client-Server. (Protocol [^w]|Protocol web|[^P])",
+        34,
+    ),
     "http": ("v1/basic/http.go", "", 11),
     "tcpmux": ("v1/basic/tcpmux.go", "", 3),
     "groups": ("v1/features/group.go", "Load Balancing", 3),

@@ -13,6 +13,7 @@ struct tcp_options {
     std::chrono::milliseconds timeout{};
     std::chrono::seconds keepalive{};
     std::uint32_t unsent_limit = 0;
+    std::string local_ip;
 
     [[nodiscard]] culvert_tcp_options raw() const noexcept {
         return {.size = sizeof(culvert_tcp_options),
@@ -20,7 +21,8 @@ struct tcp_options {
                 .host = text(host),
                 .timeout_ms = static_cast<std::uint32_t>(timeout.count()),
                 .keepalive_s = static_cast<std::uint32_t>(keepalive.count()),
-                .unsent_limit = unsent_limit};
+                .unsent_limit = unsent_limit,
+                .local_ip = text(local_ip)};
     }
 };
 

@@ -5,6 +5,7 @@
 
 #include <openssl/crypto.h>
 #include <openssl/err.h>
+#include <openssl/evp.h>
 
 #include <span>
 #include <system_error>
@@ -67,6 +68,13 @@ T require(T result, std::string_view doing) {
     for (const unsigned byte : std::span(bytes(data), data.size())) {
         written += {digits[byte / 16], digits[byte % 16]};
     }
+    return written;
+}
+
+[[nodiscard]] inline std::string base64(std::string_view data) {
+    std::string written(((data.size() + 2) / 3 * 4) + 1, '\0');
+    EVP_EncodeBlock(writable(written), bytes(data), length(data));
+    written.pop_back(); // It ends the text with a NUL.
     return written;
 }
 

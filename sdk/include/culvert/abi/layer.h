@@ -1,7 +1,14 @@
 /* Plugin interface: turning a stream into another stream, or into a carrier of many.
  *
  * The host picks a layer by the `role` in its manifest: security, multiplexing, encryption or
- * compression. */
+ * compression. One with the role proxying takes a connection to a client's `transport.proxyURL`,
+ * and makes it one to the server.
+ *
+ * An envelope, such as WebSocket, has `opensWith` in place of a role. A server loads it for the
+ * first connection that starts with that byte, outside the security layer or inside it. Its streams
+ * need `peek`. A client uses it through a transport that names it in `layers`.
+ *
+ * A layer that knows the lower stream's peer to be a go-between answers no peer address. */
 #ifndef CULVERT_ABI_LAYER_H
 #define CULVERT_ABI_LAYER_H
 

@@ -13,6 +13,7 @@ typedef struct culvert_tcp_options {
     uint32_t timeout_ms;   /* Dialing: for the lookup and all attempts. 0 is 10 seconds. */
     uint32_t keepalive_s;  /* Silence before the kernel probes the peer. 0 is never. */
     uint32_t unsent_limit; /* Bytes that may wait unsent in the kernel. 0 is its default. */
+    culvert_text local_ip; /* Dialing: the address to connect from. Empty lets the kernel pick. */
 } culvert_tcp_options;
 
 /* What a listener makes of a connection's first bytes. */
@@ -37,7 +38,7 @@ typedef struct culvert_net {
     culvert_handle* (*listen)(const culvert_tcp_options* options, culvert_on_stream on_accept,
                               void* context, culvert_error* error);
 
-    /* Looks the host up afresh and tries its addresses in turn. [loop] */
+    /* Looks the host up afresh and races its addresses, as in RFC 8305. [loop] */
     culvert_handle* (*dial)(const culvert_tcp_options* options, culvert_on_outcome on_dialed,
                             void* context);
 
