@@ -36,7 +36,7 @@ protected:
 };
 
 TEST_F(proxy_on_the_wire, leaves_out_zero_values_and_local_keys) {
-    EXPECT_EQ(send("localIP = '10.0.0.1'\nmetadatas = {}\ntransport.proxyProtocolVersion = 'v2'"),
+    EXPECT_EQ(send("localIP = '10.0.0.1'\nmetadatas = {}\ntransport.useCompression = false"),
               R"({"proxy_name":"me.web","proxy_type":"tcp"})");
 }
 
