@@ -7,7 +7,15 @@ if(NOT ngtcp2_FOUND)
   return()
 endif()
 
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+
+# Its tests link it too.
+add_library(quic_repair STATIC repair.cpp)
+target_include_directories(quic_repair INTERFACE .)
+target_compile_options(quic_repair PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>)
+target_link_libraries(quic_repair PRIVATE PkgConfig::isal)
+
 bundled_plugin(
   SOURCES channel.cpp connection.cpp dialing.cpp engine.cpp handshake.cpp listening.cpp
           plugin.cpp sending.cpp
-  LIBRARIES culvert::tls PkgConfig::ngtcp2)
+  LIBRARIES culvert::tls quic_repair PkgConfig::ngtcp2)

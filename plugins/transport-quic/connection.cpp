@@ -86,8 +86,7 @@ std::size_t connection::fact(culvert_fact which, std::span<char> into) const {
 // The channels' calls.
 
 void connection::give_credit(channel& reader, std::size_t read) {
-    const clock::time_point now{std::chrono::nanoseconds(pacer_.now())};
-    give_bare_credit(reader, reader.window_.on_read(read, now, round_trip_, budget_));
+    give_bare_credit(reader, reader.window_.on_read(read, pacer_.time(), round_trip_, budget_));
 }
 
 void connection::give_bare_credit(const channel& reader, std::uint64_t credit) {
@@ -136,6 +135,8 @@ void connection::on_datagrams(std::span<const datagram> batch) {
     ngtcp2_conn_get_conn_info(engine(), &measured);
     round_trip_ =
         std::chrono::nanoseconds(std::clamp(measured.min_rtt, NGTCP2_MILLISECONDS, NGTCP2_SECONDS));
+    losses_.on_round_trips(round_trip_, std::chrono::nanoseconds(measured.smoothed_rtt),
+                           pacer_.time());
     just_received_ = true;
     end_of_turn_.defer();
     tell_owners();
@@ -143,15 +144,26 @@ void connection::on_datagrams(std::span<const datagram> batch) {
 
 void connection::receive(const datagram& packet) {
     const bool follows = outlet_->follows_peer();
-    if (failed() || packet.payload.size == 0 || !(follows || same_place(packet.peer, ends_.peer))) {
+    if (!follows && !same_place(packet.peer, ends_.peer)) {
         return;
     }
     path from(follows ? packet.local : ends_.local, packet.peer);
-    check(ngtcp2_conn_read_pkt(engine(), from.raw(), nullptr, octets(view(packet.payload)),
-                               packet.payload.size, pacer_.now()));
+    if (const auto bytes = view(packet.payload);
+        peer_is_culvert_ && repairer::is_in_a_group(bytes)) {
+        repairer_.add(bytes, [&](std::string_view each) { read_packet(each, from); });
+    } else {
+        read_packet(bytes, from);
+    }
     bytes_received_ += packet.payload.size;
     heard_at_ = pacer_.now();
     unanswered_.clear();
+}
+
+void connection::read_packet(std::string_view packet, path& from) {
+    if (!failed() && !packet.empty()) {
+        check(ngtcp2_conn_read_pkt(engine(), from.raw(), nullptr, octets(packet), packet.size(),
+                                   pacer_.now()));
+    }
 }
 
 void connection::on_socket_events(std::uint32_t events) {

@@ -16,8 +16,10 @@
 #include "channel.hpp"
 #include "datagram_queue.hpp"
 #include "endpoint.hpp"
+#include "loss_gauge.hpp"
 #include "outlet.hpp"
 #include "pacer.hpp"
+#include "repair.hpp"
 
 #include <deque>
 #include <optional>
@@ -85,6 +87,7 @@ private:
     void on_stream_closed(channel& closed, bool cut);
 
     void receive(const datagram& packet);
+    void read_packet(std::string_view packet, path& from);
     void tell_owners();
     void on_end_of_turn();
     void on_alarm();
@@ -95,6 +98,9 @@ private:
     void transmit();
     void follow_peer();
     [[nodiscard]] bool send_burst();
+    [[nodiscard]] bool wants_parity(std::size_t packet_size) const noexcept;
+    void add_to_group(std::span<char> packet);
+    void finish_group();
     [[nodiscard]] ngtcp2_ssize write_packet(std::span<std::uint8_t> room, path& to);
     [[nodiscard]] ngtcp2_ssize write_from(channel& writer, std::span<std::uint8_t> room, path& to);
     [[nodiscard]] ngtcp2_ssize write_datagram(std::span<std::uint8_t> room, path& to);
@@ -136,9 +142,17 @@ private:
     std::uint64_t budget_ = growth_budget;
     clock::duration round_trip_{};
 
+    std::size_t fresh_in_packet_ = 0; ///< Bytes that leave for the first time.
+    loss_gauge losses_;
+    parity_maker parity_;
+    ngtcp2_tstamp group_due_ = UINT64_MAX;
+    repairer repairer_;
+
     std::string failure_;
     bool owned_ = true;
     bool established_ = false;
+    bool peer_is_culvert_ = false;
+    bool told_of_parity_ = false;
     bool refused_ = false;
     bool just_received_ = false;
     bool piece_is_ready_ = false; ///< A reader should not wait for the end of the batch.

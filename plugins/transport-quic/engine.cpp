@@ -204,6 +204,9 @@ void connection::start_engine(const introduction* first) {
 
 void connection::on_established() {
     established_ = true;
+    std::array<char, sizeof CULVERT_ALPN> protocol{};
+    peer_is_culvert_ = tls_.fact(CULVERT_FACT_ALPN, protocol) < protocol.size() &&
+                       std::string_view(protocol.data()) == CULVERT_ALPN;
     news_ |= CULVERT_READABLE | CULVERT_WRITABLE;
     outlet_->on_established();
     if (const auto theirs = ngtcp2_conn_get_remote_transport_params(engine())->max_idle_timeout) {

@@ -13,6 +13,9 @@ namespace culvert::quic {
 class pacer {
 public:
     [[nodiscard]] ngtcp2_tstamp now() const noexcept { return now_; }
+    [[nodiscard]] clock::time_point time() const noexcept {
+        return clock::time_point(std::chrono::nanoseconds(now_));
+    }
     [[nodiscard]] bool is_waiting() const noexcept { return next_burst_ != never; }
 
     /// Reads the clock. Returns ngtcp2's error, if any.

@@ -2,6 +2,8 @@
 
 #include "connection.hpp"
 
+#include <culvert/log.hpp>
+
 namespace culvert::quic {
 namespace {
 
@@ -14,8 +16,15 @@ constexpr std::size_t largest_turn = 64 << 10;
 /// A shorter wait for the pacer is not worth a sleep, which takes a millisecond.
 constexpr ngtcp2_duration shortest_sleep = 50 * NGTCP2_MICROSECONDS;
 
-/// A short header with the longest id and number, the tag, and the frame's type and length.
+/// A short header with the longest id and number, the tag, and the frame's type and length. Our own
+/// ids are shorter by more than `repair_overhead`.
 constexpr std::size_t datagram_overhead = 1 + NGTCP2_MAX_CIDLEN + 4 + 16 + 3;
+
+/// The type, stream id, offset and length of a frame.
+constexpr std::size_t frame_overhead = 12;
+
+/// ngtcp2 calls a packet lost when its acknowledgement is an eighth of a round trip late.
+constexpr int groups_per_round_trip = 12;
 
 ngtcp2_vec vector_of(std::string_view bytes) noexcept {
     return {const_cast<std::uint8_t*>(octets(bytes)), bytes.size()};
@@ -47,6 +56,9 @@ void connection::transmit() {
         if (failed()) {
             return;
         }
+        if (group_due_ <= pacer_.now()) {
+            finish_group();
+        }
         outlet_->socket().flush();
         const auto due = pacer_.after_burst(engine(), has_more);
         const bool waits = has_more || was_paced;
@@ -65,7 +77,7 @@ void connection::transmit() {
 }
 
 void connection::wake_at(ngtcp2_tstamp due) {
-    due = std::min(due, heard_at_ + longest_silence());
+    due = std::min({due, group_due_, heard_at_ + longest_silence()});
     for (const auto* each : {&unanswered_, &lingering_}) {
         due = each->empty() ? due : std::min(due, each->front().due);
     }
@@ -92,27 +104,65 @@ bool connection::send_burst() {
     auto& socket = outlet_->socket();
     const auto quantum = ngtcp2_conn_get_send_quantum(engine());
     const auto packet_size = ngtcp2_conn_get_path_max_tx_udp_payload_size(engine());
+    const bool in_groups = wants_parity(packet_size);
+    const auto trailer = in_groups ? repair_overhead : 0;
+    const auto largest = in_groups ? packet_size : shared_->tuned.largest_packet;
     auto outgoing = ends_;
     path to;
     for (std::size_t sent = 0; sent == 0 || sent + packet_size <= quantum;) {
-        const auto room =
-            failed() ? std::span<char>() : socket.reserve(shared_->tuned.largest_packet);
+        const auto room = failed() ? std::span<char>() : socket.reserve(largest);
         if (room.empty()) {
             return false;
         }
-        const auto size = write_packet({openssl::writable(room), room.size()}, to);
+        const auto size = write_packet({openssl::writable(room), room.size() - trailer}, to);
         if (size <= 0) {
             check(static_cast<int>(size));
             return false;
         }
-        outgoing.payload = {room.data(), static_cast<std::size_t>(size)};
-        sent += outgoing.payload.size;
+        const auto packet = room.first(count_of(size) + trailer);
+        sent += packet.size();
+        losses_.on_packet(packet.size(), std::exchange(fresh_in_packet_, 0));
         // The socket reaches one address. A probe of one that the peer has left is dropped.
-        if (same_place(path::address_of(to.raw()->remote), ends_.peer)) {
-            std::ignore = socket.send(outgoing);
+        if (!same_place(path::address_of(to.raw()->remote), ends_.peer)) {
+            continue;
+        }
+        if (in_groups) {
+            add_to_group(packet);
+        }
+        outgoing.payload = {packet.data(), packet.size()};
+        std::ignore = socket.send(outgoing);
+        if (parity_.size() == largest_group) {
+            finish_group();
         }
     }
     return true;
+}
+
+/// Not where it would leave less room than QUIC demands, nor for jumbo frames.
+bool connection::wants_parity(std::size_t packet_size) const noexcept {
+    return peer_is_culvert_ && losses_.is_lossy(pacer_.time()) &&
+           packet_size >= NGTCP2_MAX_UDP_PAYLOAD_SIZE + repair_overhead &&
+           packet_size <= largest_in_group;
+}
+
+void connection::add_to_group(std::span<char> packet) {
+    if (!std::exchange(told_of_parity_, true)) {
+        write_log(CULVERT_INFO,
+                  "QUIC: adding parity, as packets to " + to_text(ends_.peer) + " get lost");
+    }
+    if (parity_.size() == 0) {
+        group_due_ = pacer_.now() + nanoseconds(round_trip_ / groups_per_round_trip);
+    }
+    parity_.add(packet);
+}
+
+void connection::finish_group() {
+    group_due_ = UINT64_MAX;
+    parity_.finish([&](std::string_view parity) {
+        auto outgoing = ends_;
+        outgoing.payload = text(parity);
+        std::ignore = outlet_->socket().send(outgoing);
+    });
 }
 
 /// Fills one packet from as many writers as it takes. 0 if nothing may be sent now.
@@ -151,6 +201,7 @@ ngtcp2_ssize connection::write_from(channel& writer, std::span<std::uint8_t> roo
         if (taken >= 0) {
             writer.on_sent(count_of(taken), ends && count_of(taken) == offered);
             sent_in_turn_ += count_of(taken);
+            fresh_in_packet_ += count_of(taken) + frame_overhead;
         } else if (result == NGTCP2_ERR_STREAM_SHUT_WR || result == NGTCP2_ERR_STREAM_NOT_FOUND) {
             writer.on_output_refused();
             result = NGTCP2_ERR_WRITE_MORE;
@@ -215,7 +266,7 @@ void connection::shed_datagrams(clock::time_point now) {
 
 ngtcp2_ssize connection::write_datagram(std::span<std::uint8_t> room, path& to) {
     ngtcp2_ssize result = NGTCP2_ERR_WRITE_MORE;
-    shed_datagrams(clock::time_point(std::chrono::nanoseconds(pacer_.now())));
+    shed_datagrams(pacer_.time());
     if (!datagrams_.empty()) {
         const auto whole = vector_of(datagrams_.front());
         int taken = 0;
@@ -224,6 +275,7 @@ ngtcp2_ssize connection::write_datagram(std::span<std::uint8_t> room, path& to) 
                                              pacer_.now());
         if (taken != 0) {
             sent_in_turn_ += whole.len;
+            fresh_in_packet_ += whole.len + frame_overhead;
             datagrams_.pop();
         }
     }

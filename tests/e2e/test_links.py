@@ -16,7 +16,7 @@ from support.sockets import (
     is_refused,
     payload,
 )
-from support.transports import over, tcp_too
+from support.transports import needs_quic, over, tcp_too
 from support.waiting import takes, wait_until
 
 pytestmark = needs_tun
@@ -70,6 +70,20 @@ def test_a_big_transfer_on_a_slow_link_does_not_time_the_session_out(lab, protoc
 def test_bytes_arrive_whole_across_loss(lab, protocol):
     across = Across(lab, Link(loss_percent=3), protocol, lab.echo)
     assert_echoes(lab.connect(across.port), payload(MIB // 2))
+
+
+@needs_quic
+@isolated
+def test_quic_adds_parity_on_a_long_link_that_loses_packets(lab):
+    across = Across(lab, Link(round_trip_ms=50, megabits=50, loss_percent=3), "quic", lab.echo)
+    user = lab.connect(across.port)
+
+    def both_ends_add_it():
+        assert_echoes(user, payload(MIB))
+        return all("adding parity" in end.log for end in (across.server, across.client))
+
+    wait_until(both_ends_add_it, "parity")
+    assert_echoes(user, payload(2 * MIB))
 
 
 @tcp_too

@@ -1,10 +1,10 @@
 // The parts of the QUIC transport that need no connection. The rest is tested end to end.
 
-#include "../../plugins/transport-quic/datagram_queue.hpp"
-#include "../../plugins/transport-quic/gate.hpp"
-#include "../../plugins/transport-quic/receive_queue.hpp"
-#include "../../plugins/transport-quic/send_queue.hpp"
-#include "../../plugins/transport-quic/window.hpp"
+#include "datagram_queue.hpp"
+#include "gate.hpp"
+#include "receive_queue.hpp"
+#include "send_queue.hpp"
+#include "window.hpp"
 
 #include <gtest/gtest.h>
 
