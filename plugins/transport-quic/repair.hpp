@@ -60,8 +60,8 @@ private:
     struct group {
         std::uint8_t number = 0;
         parity_sums sums{};
-        std::bitset<largest_group> packets{};
-        std::bitset<most_parity> rows{};
+        std::bitset<largest_group> packets;
+        std::bitset<most_parity> rows;
         std::size_t size = 0; ///< Known from parity, as is the length of the sums.
         std::size_t length = 0;
     };
