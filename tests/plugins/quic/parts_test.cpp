@@ -28,7 +28,7 @@ std::size_t up_to(std::mt19937& dice, std::size_t most) {
 }
 
 TEST(quic_send_queue, keeps_sent_bytes_in_place_until_they_are_acknowledged) {
-    std::mt19937 dice(1);
+    std::mt19937 dice(1); // NOLINT(cert-msc*): the same on every run.
     send_queue queue;
     std::vector<std::string_view> in_flight;
     std::size_t written = 0;
@@ -79,7 +79,7 @@ TEST(quic_send_queue, lends_large_blocks_only_to_a_writer_that_fills_them) {
 }
 
 TEST(quic_receive_queue, gives_the_bytes_in_order_however_far_the_reader_lags) {
-    std::mt19937 dice(2);
+    std::mt19937 dice(2); // NOLINT(cert-msc*): the same on every run.
     receive_queue queue;
     std::size_t arrived = 0;
     std::size_t read = 0;
