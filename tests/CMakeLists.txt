@@ -24,7 +24,7 @@ file(GLOB_RECURSE lists CONFIGURE_DEPENDS */CMakeLists.txt)
 list(REMOVE_ITEM lists ${CMAKE_CURRENT_LIST_FILE})
 if(CULVERT_SANITIZE STREQUAL thread)
   # These start no thread.
-  list(FILTER lists EXCLUDE REGEX "/tests/(core/config|plugins/toml|sdk/outside)/CMakeLists.txt$")
+  list(FILTER lists EXCLUDE REGEX "/tests/(core/config|plugins/toml)/CMakeLists.txt$")
 endif()
 foreach(list IN LISTS lists)
   cmake_path(GET list PARENT_PATH folder)

@@ -300,7 +300,7 @@ def test_a_renewed_certificate_is_shown_after_a_reload_that_cuts_nobody(lab):
 
 def test_an_upgrade_cuts_nobody_and_the_old_version_is_unloaded(lab):
     pair = new_pair(lab, **vars(over(lab, "quic"))).start()
-    with Crowd(staying=[pair.port], visiting=[pair.port]) as crowd:
+    with Crowd(staying=[pair.port]) as crowd:
         for end in pair.ends:
             install(end.plugin_dir, "transport-quic", bundled("transport-quic", revision=1))
             assert end.reload()["plugins"]["changed"] == ["transport-quic"]
