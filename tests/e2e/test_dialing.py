@@ -18,6 +18,7 @@ from support.sockets import (
     needs_ipv6,
     payload,
 )
+from support.transports import needs_quic, over, tcp_too
 from support.waiting import wait_until
 
 NAME = "tunnel.test"
@@ -116,13 +117,10 @@ def test_what_is_not_set_is_not_loaded(lab):
     assert not loaded & {"dial-proxy.so", "dns.so", "transport-websocket.so"}
 
 
-@pytest.mark.parametrize("protocol", ["tcp", "websocket", "kcp"])
+@tcp_too
 def test_the_client_connects_from_the_address_that_it_is_given(lab, protocol):
-    settings = {"transport.connectServerLocalIP": "127.0.0.9", "transport.protocol": protocol}
-    port = lab.port()
-    server = lab.server({"bindPort": port, "kcpBindPort": port})
-    lab.client(port, settings=settings)
-    assert "127.0.0.9:" in server.log
+    settings = over(lab, protocol, client={"transport.connectServerLocalIP": "127.0.0.9"})
+    lab.tunnel(**vars(settings)).server.wait_for("127.0.0.9:")
 
 
 def test_dns_server_answers_for_the_server_and_for_local_services(lab):
@@ -155,15 +153,20 @@ def test_a_silent_address_does_not_hold_up_the_other_family(lab, silent, working
 
 @needs_ipv6
 @pytest.mark.parametrize(("silent", "working"), [("::1", LOOPBACK), (LOOPBACK, "::1")])
+@pytest.mark.parametrize(
+    ("protocol", "secure"),
+    [("kcp", True), ("kcp", False), pytest.param("quic", True, marks=needs_quic)],
+)
 @isolated
-def test_over_udp_the_handshakes_race_and_check_the_name(lab, silent, working):
+def test_over_udp_the_handshakes_race_and_check_the_name(lab, silent, working, protocol, secure):
     family = socket.AF_INET6 if ":" in silent else socket.AF_INET
     lab.own(socket.socket(family, socket.SOCK_DGRAM)).bind((silent, 7000))
     ca = lab.authority()
-    lab.server({"bindAddr": working, "kcpBindPort": 7000} | ca.issue(hosts=[NAME]).shown)
+    lab.server({"bindAddr": working, f"{protocol}BindPort": 7000} | ca.issue(hosts=[NAME]).shown)
     dns = lab.own(DnsServer({NAME: [silent, working]}))
     patient = {"serverAddr": NAME, "transport.dialServerTimeout": 600}
-    lab.client(7000, settings=KCP | ca.trusted | dns.settings | patient)
+    way = {"transport.protocol": protocol} | (ca.trusted if secure else NO_TLS)
+    lab.client(7000, settings=way | dns.settings | patient)
 
 
 def entry(port, protocol="tcp"):
