@@ -75,8 +75,8 @@ io::task<stream> race_handshakes(const session::destination& to) {
     std::vector<io::task<stream>> attempts;
     attempts.reserve(addresses.size());
     for (const auto& each : addresses) {
-        attempts.push_back(connect_by(
-            to, config::by_way_of(to.config(), ip_text(each.portable()), to.server.port)));
+        const auto ip = ip_text(io::really_reached(each.portable()));
+        attempts.push_back(connect_by(to, config::by_way_of(to.config(), ip, to.server.port)));
     }
     auto outcome = co_await io::race(std::move(attempts), io::address_head_start);
     if (outcome.won) {
@@ -91,9 +91,8 @@ io::task<stream> race_handshakes(const session::destination& to) {
 } // namespace
 
 io::task<stream> connect(const session::destination& to) {
-    const bool is_literal = parse_ip(to.server.host, 0).has_value();
-    return to.server.dialer->network == "udp" && !is_literal ? race_handshakes(to)
-                                                             : connect_by(to, to.dial_config);
+    return to.server.dialer->network == "udp" ? race_handshakes(to)
+                                              : connect_by(to, to.dial_config);
 }
 
 void throw_if_refused(const stream& connection, const failure& cause) {

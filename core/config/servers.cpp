@@ -3,7 +3,7 @@
 #include "plugin/values.hpp"
 
 #include <culvert/abi/transport.h>
-#include <culvert/address.hpp>
+#include <culvert/proxy_url.hpp>
 
 #include <nlohmann/json.hpp>
 
@@ -15,10 +15,8 @@ using nlohmann::json;
 /// The variable is meant for all of a machine's programs, so it counts only where it can work.
 std::string proxy_from_environment(const server_entry& server) {
     const char* url = std::getenv("http_proxy"); // NOLINT(concurrency-mt-unsafe): none is ever set.
-    const auto literal = parse_ip(server.host, 0);
-    const bool is_here = server.host == "localhost" || (literal && is_loopback(*literal));
     const bool uses_tcp = server.dialer != nullptr && server.dialer->network == "tcp";
-    return url != nullptr && uses_tcp && !is_here ? url : "";
+    return url != nullptr && uses_tcp && !stands_for_loopback(server.host) ? url : "";
 }
 
 server_entry server_from(value entry, value config, const plugin::catalog& plugins) {

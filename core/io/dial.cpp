@@ -26,16 +26,6 @@ std::vector<socket_address> families_in_turns(std::vector<socket_address> addres
     return addresses;
 }
 
-/// The kernel takes the unspecified address to mean loopback.
-address really_reached(address target) {
-    const auto ip = std::span(target.ip).subspan(is_v4(target) ? v4_prefix.size() : 0);
-    if (std::ranges::all_of(ip, [](auto byte) { return byte == 0; })) {
-        ip.front() = is_v4(target) ? 127 : 0;
-        ip.back() = 1;
-    }
-    return target;
-}
-
 void bind_source(const descriptor& made, const std::string& local_ip, const address& target) {
     const auto source = parse_ip(local_ip, 0);
     if (!source || is_v4(*source) != is_v4(target)) {
@@ -71,8 +61,20 @@ task<stream> connect(socket_address target, const tcp_options& options,
 
 } // namespace
 
+address really_reached(address target) noexcept {
+    const auto ip = std::span(target.ip).subspan(is_v4(target) ? v4_prefix.size() : 0);
+    if (std::ranges::all_of(ip, [](auto byte) { return byte == 0; })) {
+        ip.front() = is_v4(target) ? 127 : 0;
+        ip.back() = 1;
+    }
+    return target;
+}
+
 task<std::vector<socket_address>> look_up(std::string host, std::uint16_t port,
                                           clock::duration timeout) {
+    if (const auto literal = parse_ip(host, port)) {
+        co_return std::vector(1, socket_address(*literal));
+    }
     std::function<resolution()> lookup = [host, port] { return resolve(host, port); };
     auto found = co_await blocking(std::move(lookup)).within(timeout, "the DNS lookup timed out");
     if (found.addresses.empty()) {

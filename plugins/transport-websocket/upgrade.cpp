@@ -51,9 +51,10 @@ bool names_this_machine(std::string_view host) {
     if (!host.ends_with(']')) {
         host = host.substr(0, host.rfind(':'));
     }
-    const auto literal = parse_ip(std::string(host), 0);
-    return host == "localhost" || host == "[::1]" || host == "0.0.0.0" ||
-           (literal && is_loopback(*literal));
+    if (host.starts_with('[') && host.ends_with(']')) {
+        host = host.substr(1, host.size() - 2);
+    }
+    return stands_for_loopback(std::string(host));
 }
 
 /// A client on this machine names it in Host, and repeats that in Origin, which no web page can.

@@ -6,7 +6,7 @@ import pytest
 
 from support.ends import new_pair
 from support.go_betweens import DnsServer, HttpProxy, HttpsProxy, SocksProxy
-from support.lab import LOGGED_IN, NO_TLS, PROXY_STARTED
+from support.lab import LOGGED_IN, NO_TLS, NO_TOKEN, PROXY_STARTED
 from support.namespace import isolated
 from support.programs import ENVIRONMENT
 from support.sockets import (
@@ -121,6 +121,19 @@ def test_what_is_not_set_is_not_loaded(lab):
 def test_the_client_connects_from_the_address_that_it_is_given(lab, protocol):
     settings = over(lab, protocol, client={"transport.connectServerLocalIP": "127.0.0.9"})
     lab.tunnel(**vars(settings)).server.wait_for("127.0.0.9:")
+
+
+@tcp_too
+@pytest.mark.parametrize(
+    ("unspecified", "loopback"),
+    [("0.0.0.0", LOOPBACK), pytest.param("::", "::1", marks=needs_ipv6)],
+)
+@isolated
+def test_the_unspecified_address_stands_for_loopback(lab, protocol, unspecified, loopback):
+    settings = over(lab, protocol, {"bindAddr": loopback}, {"serverAddr": unspecified})
+    port = lab.server(settings.server | NO_TOKEN).port
+    env = ENVIRONMENT | {"http_proxy": f"http://{LOOPBACK}:{lab.port()}"}
+    lab.client(port, settings=settings.client | NO_TOKEN, env=env)
 
 
 def test_dns_server_answers_for_the_server_and_for_local_services(lab):

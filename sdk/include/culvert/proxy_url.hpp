@@ -1,6 +1,7 @@
 // The URL of a proxy to dial through: `SCHEME://[USER[:PASSWORD]@]HOST[:PORT]`.
 #pragma once
 
+#include <culvert/address.hpp>
 #include <culvert/base.hpp>
 
 #include <charconv>
@@ -13,6 +14,13 @@ namespace culvert {
     constexpr std::size_t longest = 255;
     const auto is_plain = [](char letter) { return letter > ' ' && letter <= '~'; };
     return !host.empty() && host.size() <= longest && std::ranges::all_of(host, is_plain);
+}
+
+/// Whether a connection to the host ends on loopback, as far as its text tells.
+[[nodiscard]] inline bool stands_for_loopback(const std::string& host) {
+    const auto literal = parse_ip(host, 0);
+    return host == "localhost" || host == "0.0.0.0" || host == "::" ||
+           (literal && is_loopback(*literal));
 }
 
 class proxy_url {
