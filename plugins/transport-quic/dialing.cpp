@@ -116,11 +116,9 @@ private:
 } // namespace
 
 handle transport::dial(value config, outcome_handler on_dialed) {
-    // QUIC always has TLS. As in frp, turning it off only leaves the files unread.
-    const auto tls_config = config["transport"]["tls"]["enable"].boolean() ? config : value();
-    const std::shared_ptr<const endpoint> shared(
-        new endpoint{.tls = {CULVERT_CLIENT, tls::set_up_end(CULVERT_CLIENT, tls_config)},
-                     .tuned = tuning(config)});
+    // QUIC always has TLS, so `transport.tls.enable` must not turn a configured check off.
+    const std::shared_ptr<const endpoint> shared(new endpoint{
+        .tls = {CULVERT_CLIENT, tls::set_up_end(CULVERT_CLIENT, config)}, .tuned = tuning(config)});
     udp_options options{.host = config["transport"]["connectServerLocalIP"].text(),
                         .flags = CULVERT_UDP_DONT_FRAGMENT | CULVERT_UDP_CONNECTION,
                         .receive_buffer = socket_buffer_size,

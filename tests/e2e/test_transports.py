@@ -8,7 +8,7 @@ import pytest
 from support.crowd import Crowd
 from support.datagrams import LARGEST, UdpEcho, assert_answers, udp_proxy, udp_user, wait_for_answer
 from support.ends import new_pair
-from support.lab import COMPRESSED, ENCRYPTED, LOGGED_IN, NO_TOKEN
+from support.lab import COMPRESSED, ENCRYPTED, LOGGED_IN, NO_TLS, NO_TOKEN
 from support.named import greeting, named_proxy, pairings, read_through
 from support.namespace import REMOTE, isolated
 from support.plugin_files import bundled, install
@@ -24,7 +24,7 @@ from support.sockets import (
     reset,
     send_until_stalled,
 )
-from support.transports import frps_transports, other_transports, over
+from support.transports import frps_transports, needs_quic, other_transports, over
 from support.waiting import takes, wait_until
 from support.web import Peer, mirrored
 
@@ -161,6 +161,16 @@ def test_certificates_are_checked_both_ways(lab, protocol):
     refusal(lab, protocol, real, forged)
     refusal(lab, protocol, real, ca.trusted)
     refusal(lab, protocol, {}, {"transport.tls.fingerprint": ca.issue().fingerprint.hex()})
+
+
+@pytest.mark.parametrize("protocol", [pytest.param("quic", marks=needs_quic), "wss"])
+def test_tls_that_cannot_be_turned_off_keeps_its_checks(lab, protocol):
+    ca = lab.authority()
+    assert_echoes(
+        tunnel_over(lab, protocol, ca.issue().shown | ca.trusted, client=NO_TLS).connect()
+    )
+    refusal(lab, protocol, {}, NO_TLS | ca.trusted)
+    refusal(lab, protocol, {}, NO_TLS | {"transport.tls.fingerprint": ca.fingerprint.hex()})
 
 
 @other_transports
