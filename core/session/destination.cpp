@@ -15,6 +15,12 @@ destination::destination(const config::configuration& whole, config::server_entr
     for (const auto& job : roles_toward(server, config())) {
         layers.emplace_back(provider_of(whole, job), CULVERT_CLIENT, config());
     }
+    // A transport with TLS of its own reads the same files, but not until it dials.
+    const auto* security = whole.plugins().find_layer(role::security);
+    if (security != nullptr && std::ranges::count(server.transport->gives, role::security) >
+                                   std::ranges::count(server.transport->layers, role::security)) {
+        std::ignore = layer(*security, CULVERT_CLIENT, config());
+    }
 }
 
 std::string destination::name() const {

@@ -174,6 +174,18 @@ def test_tls_that_cannot_be_turned_off_keeps_its_checks(lab, protocol):
 
 
 @other_transports
+def test_a_missing_certificate_file_stops_a_start_and_a_reload(lab, protocol):
+    missing = {"transport.tls.trustedCaFile": lab.folder / "missing.pem"}
+    settings = over(lab, protocol)
+    pair = new_pair(lab, **vars(settings)).start()
+    answer = pair.client.try_reload(missing)
+    assert answer.status == 400 and "missing.pem" in answer.text
+    client = lab.start_client(settings.server["bindPort"], settings=settings.client | missing)
+    assert client.exit_status() == 1
+    assert "missing.pem" in client.log
+
+
+@other_transports
 def test_a_reload_switches_to_it_and_back_with_no_connection_cut(lab, protocol):
     settings = over(lab, protocol)
     pair = new_pair(lab, server={"bindPort": settings.server["bindPort"]}).start()
