@@ -197,6 +197,17 @@ io::task<reached> reach_any(const session::setup& tools, io::failure_list& failu
     co_return reached{std::move(outcome.won), destination};
 }
 
+void log_choice(const session::setup& tools, std::size_t chosen, const io::failure_list& failures) {
+    for (std::size_t index = 0; index < failures.size(); ++index) {
+        if (failures[index]) {
+            log::warn("passed over {}", io::reasons_in({failures[index]}));
+        } else if (index < chosen) {
+            log::warn("passed over {}: no answer so far", tools.destinations()[index]->name());
+        }
+    }
+    log::info("the server in use is {}", tools.destinations()[chosen]->name());
+}
+
 /// Only connections race. One login runs at a time, so that no proxy is ever on two servers.
 io::task<logged_in> log_in_to_any(const session::setup& tools, predecessor before) {
     io::failure_list failures(tools.destinations().size());
@@ -209,10 +220,7 @@ io::task<logged_in> log_in_to_any(const session::setup& tools, predecessor befor
         try {
             auto made = co_await blaming(
                 name, log_in_on(std::move(next.connection), tools, next.destination, before));
-            if (const auto reasons = io::reasons_in(failures); !reasons.empty()) {
-                log::warn("passed over {}", reasons);
-            }
-            log::info("the server in use is {}", name);
+            log_choice(tools, next.destination, failures);
             co_return made;
         } catch (const failure&) {
             failures[next.destination] = std::current_exception();

@@ -4,6 +4,7 @@ import socket
 
 import pytest
 
+from support.datagrams import UdpService
 from support.ends import new_pair
 from support.go_betweens import DnsServer, HttpProxy, HttpsProxy, SocksProxy
 from support.lab import LOGGED_IN, NO_TLS, NO_TOKEN, PROXY_STARTED
@@ -201,9 +202,13 @@ def test_servers_are_tried_in_order_and_work_follows_the_session(lab, mux):
     wait_until(lambda: is_echoing(service["remotePort"]), "the second server to serve")
 
 
-def test_a_silent_server_does_not_hold_up_the_next(lab):
-    servers = [entry(lab.listener().port), entry(lab.server().port)]
-    lab.client(lab.port(), settings={"servers": servers, "transport.dialServerTimeout": 600})
+@tcp_too
+def test_a_silent_server_does_not_hold_up_the_next(lab, protocol):
+    silent = lab.own(UdpService()) if protocol in {"quic", "kcp"} else lab.listener()
+    servers = [entry(silent.port, protocol), entry(lab.server().port)]
+    patient = {"servers": servers, "transport.dialServerTimeout": 600}
+    client = lab.client(lab.port(), settings=patient)
+    assert f"passed over {protocol}://{LOOPBACK}:{silent.port}: no answer" in client.log
 
 
 def test_each_server_must_have_its_own_name_in_its_certificate(lab):
