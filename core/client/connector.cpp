@@ -40,10 +40,11 @@ std::chrono::seconds patience_with(const session::destination& to) {
     return std::chrono::seconds(to.config()["transport"]["dialServerTimeout"].integer());
 }
 
-io::task<> shake_hands(stream& connection, std::chrono::seconds patience) {
+io::task<> shake_hands(stream& connection, std::chrono::seconds patience, bool with_proxy) {
+    const auto* complaint = with_proxy ? "the proxy has not reached the server in time"
+                                       : "the handshake with the server timed out";
     try {
-        co_await io::finish_handshake(connection)
-            .within(patience, "the handshake with the server timed out");
+        co_await io::finish_handshake(connection).within(patience, complaint);
     } catch (const failure& cause) {
         throw_if_refused(connection, cause);
         throw;
@@ -60,11 +61,17 @@ io::task<stream> connect_by(const session::destination& to,
                                                   config.get(), deliver, context);
                                });
     };
-    auto connection = co_await io::outcome_of(std::move(dial));
-    co_await shake_hands(connection, patience_with(to));
+    bool at_proxy = !to.server.proxy_url.empty();
+    stream connection;
+    try {
+        connection = co_await io::outcome_of(std::move(dial));
+    } catch (const failure& cause) {
+        throw failure((at_proxy ? "cannot reach the proxy: " : "") + std::string(cause.what()));
+    }
+    co_await shake_hands(connection, patience_with(to), at_proxy);
     for (const auto& layer : to.layers) {
         connection = layer.wrap(std::move(connection));
-        co_await shake_hands(connection, patience_with(to));
+        co_await shake_hands(connection, patience_with(to), std::exchange(at_proxy, false));
     }
     co_return connection;
 }

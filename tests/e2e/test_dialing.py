@@ -84,6 +84,17 @@ def test_an_https_proxy_that_nobody_vouches_for_is_asked_nothing(lab):
     assert "certificate verify failed" in log and not proxy.asked
 
 
+def test_a_proxy_that_is_down_or_silent_gets_the_blame(lab):
+    def through(port):
+        url = f"http://{USERINFO}{LOOPBACK}:{port}"
+        return {"transport.proxyURL": url, "transport.dialServerTimeout": 2}
+
+    down = failure_of(lab, lab.port(), through(lab.port()))
+    silent = failure_of(lab, lab.port(), through(lab.listener().port))
+    assert "cannot reach the proxy" in down and "the proxy has not reached the server" in silent
+    assert "s3cret" not in down + silent
+
+
 def test_the_variable_http_proxy_counts_for_a_server_that_is_not_on_loopback(lab):
     server = lab.server()
     proxy = lab.own(HttpProxy(server.port))
