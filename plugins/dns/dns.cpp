@@ -34,9 +34,10 @@ address server_at(const std::string& written) {
     auto host = written.substr(0, colon);
     std::erase_if(host, [](char letter) { return letter == '[' || letter == ']'; });
     std::uint16_t port = 0;
-    std::from_chars(&written[colon + 1], std::to_address(written.end()), port);
+    const auto* last = std::to_address(written.end());
+    const bool is_whole = std::from_chars(&written[colon + 1], last, port).ptr == last;
     const auto found = parse_ip(host, port);
-    if (!found || port == 0) {
+    if (!found || !is_whole || port == 0) {
         throw failure("dnsServer: expected an IP address, with or without a port");
     }
     return *found;

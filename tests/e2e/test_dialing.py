@@ -114,6 +114,7 @@ def test_the_variable_http_proxy_counts_for_a_server_that_is_not_on_loopback(lab
         ({"transport.connectServerLocalIP": "eth0"}, "expected an IP address"),
         ({"dnsServer": "localhost"}, "expected an IP address"),
         ({"dnsServer": "127.0.0.1:99999"}, "expected an IP address"),
+        ({"dnsServer": "127.0.0.1:5.3"}, "expected an IP address"),
         ({"servers": [{"protocol": "pigeon"}]}, "servers[0].protocol"),
     ],
 )
@@ -156,6 +157,14 @@ def test_dns_server_answers_for_the_server_and_for_local_services(lab):
     assert "lookup absent.test" in failure_of(
         lab, lab.port(), settings | {"serverAddr": "absent.test"}
     )
+
+
+def test_a_bad_dns_server_fails_a_reload_and_changes_nothing(lab):
+    pair = new_pair(lab).start()
+    answer = pair.client.try_reload({"dnsServer": "127.0.0.1:99999", "proxies": []})
+    assert answer.status == 400 and "dnsServer" in answer.text
+    pair.served_user()
+    assert pair.client.logins == 1
 
 
 def swallow_connections(lab, host, port):
