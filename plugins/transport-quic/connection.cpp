@@ -53,6 +53,10 @@ status connection::accept(stream& accepted) {
     }
     accepted = std::move(unaccepted_.front());
     unaccepted_.pop_front();
+    if (credit_withheld_ > 0) {
+        give_shared_credit(0);
+        end_of_turn_.defer();
+    }
     return 1;
 }
 
@@ -142,6 +146,14 @@ void connection::on_datagrams(std::span<const datagram> batch) {
     tell_owners();
 }
 
+/// Each stream may hold a window, so a peer must not fill ever more that nobody accepts.
+void connection::give_shared_credit(std::size_t arrived) {
+    credit_withheld_ += arrived;
+    if (unaccepted_.size() <= accept_backlog) {
+        ngtcp2_conn_extend_max_offset(engine(), std::exchange(credit_withheld_, 0));
+    }
+}
+
 void connection::receive(const datagram& packet) {
     const bool follows = outlet_->follows_peer();
     if (!follows && !same_place(packet.peer, ends_.peer)) {
@@ -183,6 +195,7 @@ void connection::on_socket_events(std::uint32_t events) {
 void connection::tell_owners() {
     if (!owned_) {
         unaccepted_.clear();
+        give_shared_credit(0);
     }
     if (news_ != 0) {
         notify(std::exchange(news_, 0));

@@ -86,6 +86,7 @@ private:
     void on_established();
     void on_stream_closed(channel& closed, bool cut);
 
+    void give_shared_credit(std::size_t arrived);
     void receive(const datagram& packet);
     void read_packet(std::string_view packet, path& from);
     void tell_owners();
@@ -129,6 +130,7 @@ private:
     std::unordered_map<std::int64_t, channel*> channels_;
     std::size_t owned_channels_ = 0;
     std::deque<stream> unaccepted_;
+    std::uint64_t credit_withheld_ = 0;
     std::vector<std::int64_t> with_news_;
     std::uint32_t news_ = 0;
     std::deque<deadline> unanswered_; ///< Streams opened since the peer was last heard.

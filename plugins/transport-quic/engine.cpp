@@ -65,12 +65,12 @@ struct connection::callbacks {
         return 0;
     }
 
-    static int on_data(ngtcp2_conn* engine, std::uint32_t flags, std::int64_t, std::uint64_t,
+    static int on_data(ngtcp2_conn*, std::uint32_t flags, std::int64_t, std::uint64_t,
                        const std::uint8_t* data, std::size_t size, void* context,
                        void* target) noexcept {
         auto& reader = channel_in(target);
         const auto before = reader.input_.size();
-        ngtcp2_conn_extend_max_offset(engine, size);
+        self(context).give_shared_credit(size);
         reader.on_data(chars(data, size), (flags & NGTCP2_STREAM_DATA_FLAG_FIN) != 0);
         if (constexpr auto piece = receive_queue::largest_piece / 2;
             before < piece && before + size >= piece) {
