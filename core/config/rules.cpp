@@ -4,10 +4,10 @@
 #include "plugin/printable.hpp"
 #include "plugin/values.hpp"
 
-#include <culvert/abi/resolver.h>
 #include <culvert/abi/transport.h>
 #include <culvert/address.hpp>
 #include <culvert/proxy_url.hpp>
+#include <culvert/resolver.hpp>
 
 #include <fmt/format.h>
 
@@ -186,7 +186,13 @@ void rules::check_dialing() {
         !source.empty() && !parse_ip(source, 0)) {
         found_->error(root_["transport"]["connectServerLocalIP"], "expected an IP address");
     }
-    if (!config_["dnsServer"].text().empty() && plugins_->all(CULVERT_RESOLVER_ID).empty()) {
+    const auto dns_server = config_["dnsServer"].text();
+    if (dns_server.empty() || found_->has_error(root_["dnsServer"])) {
+        return;
+    }
+    if (!dns_server_at(dns_server)) {
+        found_->error(root_["dnsServer"], "expected an IP address, with or without a port");
+    } else if (plugins_->all(CULVERT_RESOLVER_ID).empty()) {
         found_->error(root_["dnsServer"], "needs a resolver plugin, and none is installed");
     }
 }

@@ -5,13 +5,10 @@
 #include <ares.h>
 #include <poll.h>
 
-#include <charconv>
 #include <cstring>
 
 namespace culvert::dns {
 namespace {
-
-constexpr std::uint16_t usual_port = 53;
 
 /// Each further try waits twice as long: seven seconds in all.
 constexpr int first_timeout_ms = 1000;
@@ -27,17 +24,8 @@ void require(int result) {
 }
 
 address server_at(const std::string& written) {
-    if (const auto bare = parse_ip(written, usual_port)) {
-        return *bare;
-    }
-    const auto colon = std::min(written.rfind(':'), written.size() - 1);
-    auto host = written.substr(0, colon);
-    std::erase_if(host, [](char letter) { return letter == '[' || letter == ']'; });
-    std::uint16_t port = 0;
-    const auto* last = std::to_address(written.end());
-    const bool is_whole = std::from_chars(&written[colon + 1], last, port).ptr == last;
-    const auto found = parse_ip(host, port);
-    if (!found || !is_whole || port == 0) {
+    const auto found = dns_server_at(written);
+    if (!found) {
         throw failure("dnsServer: expected an IP address, with or without a port");
     }
     return *found;

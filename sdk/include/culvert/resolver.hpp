@@ -9,7 +9,26 @@
 #include <culvert/instance.hpp>
 #include <culvert/plugin.hpp>
 
+#include <charconv>
+
 namespace culvert {
+
+/// Reads the key `dnsServer`: an IP address, with a port unless it is 53. Nothing if it is not.
+[[nodiscard]] inline std::optional<address> dns_server_at(const std::string& written) {
+    if (const auto bare = parse_ip(written, 53)) {
+        return bare;
+    }
+    const auto colon = written.rfind(':');
+    if (colon == std::string::npos) {
+        return std::nullopt;
+    }
+    auto host = written.substr(0, colon);
+    std::erase_if(host, [](char letter) { return letter == '[' || letter == ']'; });
+    std::uint16_t port = 0;
+    const auto* last = std::to_address(written.end());
+    const bool is_whole = std::from_chars(&written[colon + 1], last, port).ptr == last;
+    return is_whole && port != 0 ? parse_ip(host, port) : std::nullopt;
+}
 
 template <class Resolver>
 provision resolver_type(std::string_view name) noexcept {
