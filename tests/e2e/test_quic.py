@@ -156,6 +156,21 @@ def test_a_session_follows_its_client_to_another_address(lab, nat_to, programs):
     assert tunnel.client.log.count(LOGGED_IN) == 1
 
 
+@pytest.mark.parametrize("impatient", ["server", "client"])
+def test_the_lower_idle_timeout_ends_a_silent_session_at_both_ends(lab, nat_to, impatient):
+    timeouts = {side: {"transport.quic.maxIdleTimeout": 600} for side in ["server", "client"]}
+    settings = over(lab, "quic", **timeouts | {impatient: {"transport.quic.maxIdleTimeout": 3}})
+    server = lab.server(settings.server)
+    nat, proxy = nat_to(server), lab.proxy()
+    client = lab.client(nat.port, [proxy], settings.client)
+    nat.drops = lambda _: True
+    for end in [server, client]:
+        end.wait_for("silent for transport.quic.maxIdleTimeout")
+    nat.drops = lambda _: False
+    client.wait_for(PROXY_STARTED, times=2)
+    assert is_echoing(proxy["remotePort"])
+
+
 @isolated
 def test_a_client_whose_machine_gets_another_address_keeps_its_session(lab):
     def route_from(address):
