@@ -12,7 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto shortest_pause = 400ms;
-constexpr auto longest_pause = 20s;
+constexpr auto longest_pause = 8s;
 
 /// A session that ends sooner counts as a failed attempt, so that a loop of them slows down.
 constexpr auto healthy_session = 1s;
