@@ -21,6 +21,10 @@ constexpr std::size_t largest_sent_head = 64 << 20;
 
 constexpr std::size_t most_queued_frames = 2000;
 
+/// Browsers ask for one response after the other. A download would then wait for all of an earlier
+/// one, until its backend gives up on it.
+constexpr nghttp2_extpri in_turns{.urgency = NGHTTP2_EXTPRI_DEFAULT_URGENCY, .inc = 1};
+
 /// What is written at once, and the most that one frame adds to it.
 constexpr std::size_t h2_batch_size = 128 << 10;
 constexpr std::size_t largest_frame = (16 << 10) + 9;
@@ -129,6 +133,7 @@ h2_session::h2_session(callback<> on_output)
         {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, stream_window},
         {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, largest_head},
         {NGHTTP2_SETTINGS_ENABLE_CONNECT_PROTOCOL, 1},
+        {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1},
     });
     nghttp2_submit_settings(library(), 0, ours.data(), ours.size());
     nghttp2_session_set_local_window_size(library(), 0, 0, connection_window);
@@ -240,6 +245,8 @@ h2_request* h2_session::find(std::int32_t id) noexcept {
 
 h2_request& h2_session::open(std::int32_t id) {
     idle_for_ = {};
+    nghttp2_session_change_extpri_stream_priority(library(), id, &in_turns,
+                                                  /*ignore_client_signal=*/1);
     return requests_.try_emplace(id, library(), id, bind<&h2_session::on_request_ready>(this))
         .first->second;
 }

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from h2.errors import ErrorCodes
+from h2.settings import SettingCodes
 
 from support.http2 import Http2User
 from support.sockets import KIB, MIB, payload, read_to_end, reset, send_until_stalled
@@ -153,6 +154,27 @@ def test_a_stalled_download_is_held_back_and_delays_no_other(lab):
     user.resume(stalled)
     is_whole = user.whole(stalled).body == sent
     assert is_whole
+
+
+def test_responses_take_turns_whatever_order_the_user_asks_for(lab):
+    site = ScriptedSite(lab)
+    user = user_of(lab, site)
+    first = user.request(headers=[("priority", "u=0")])
+    backends = [site.accept()]
+    second = user.request(headers=[("priority", "u=7")])
+    backends.append(site.accept())
+    user.h2.prioritize(second, depends_on=first, exclusive=True)
+
+    # Both bodies wait at the server, and then get their credit at once.
+    user.h2.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: 0})
+    assert user.get(method="HEAD", host="other.test").status == 404
+    for stream, backend in zip([first, second], backends, strict=True):
+        backend.read_head()
+        backend.send(response(payload(60 * KIB)))
+        user.head(stream)
+    user.h2.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: MIB})
+    user.whole(first), user.whole(second)
+    assert user.arrivals.index(second) < 3
 
 
 def test_connect_opens_a_tunnel(lab):

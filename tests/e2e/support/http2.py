@@ -33,6 +33,7 @@ class Http2User:
         self.host = host
         self.replies = defaultdict(Reply)
         self.stalled = set()  # The streams that get no more credit.
+        self.arrivals = []  # The stream of each DATA frame.
         self.goaway = None
         self.has_settings = False
         unchecked = H2Configuration(
@@ -130,6 +131,7 @@ class Http2User:
                 reply.headers = dict(event.headers)
             case events.DataReceived():
                 reply.body += event.data
+                self.arrivals.append(event.stream_id)
                 if event.stream_id not in self.stalled:
                     self.h2.acknowledge_received_data(event.flow_controlled_length, event.stream_id)
             case events.TrailersReceived():
