@@ -8,6 +8,12 @@ namespace {
 
 constexpr std::size_t largest_h2_trailers = 16 << 10;
 
+/// A body that the response has made useless is dropped for a while before its stream is reset:
+/// curl loses a response that comes together with a reset. Whoever sends more than a stream's
+/// window has read the response.
+constexpr std::size_t most_dropped = 1 << 20;
+constexpr std::chrono::seconds dropping_patience{5};
+
 /// A block of fields for nghttp2, which copies them and puts their names in lower case.
 class field_block {
 public:
@@ -57,6 +63,10 @@ void h2_request::end_head(bool has_more) {
 }
 
 void h2_request::add_body(std::string_view bytes) {
+    if (drops_body()) {
+        drop(bytes.size());
+        return;
+    }
     stalled_for_ = {};
     if (backlog_.empty() && exchange_) {
         bytes.remove_prefix(pass_on(bytes));
@@ -237,7 +247,20 @@ void h2_request::end_response() {
         return;
     }
     stage_ = stage::answered;
-    if (!request_ended_ && !wants_body_) {
+    if (drops_body()) {
+        exchange_.reset();
+        drop(std::exchange(backlog_, {}).size());
+    }
+}
+
+bool h2_request::drops_body() const noexcept {
+    return stage_ == stage::answered && !request_ended_ && !wants_body_;
+}
+
+void h2_request::drop(std::size_t count) {
+    nghttp2_session_consume(session_, id_, count);
+    dropped_ += count;
+    if (dropped_ > most_dropped) {
         cut(NGHTTP2_NO_ERROR); // This asks the user to stop sending, and to keep the response.
     }
 }
@@ -249,7 +272,7 @@ void h2_request::cut(std::uint32_t error) {
 }
 
 bool h2_request::waits_for_user() const noexcept {
-    if (stage_ == stage::cut || asks_for_tunnel_) {
+    if (stage_ == stage::cut || (asks_for_tunnel_ && wants_body_)) {
         return false;
     }
     return stage_ == stage::responding ? !deferred_ : !request_ended_ && backlog_.empty();
@@ -257,7 +280,9 @@ bool h2_request::waits_for_user() const noexcept {
 
 void h2_request::age(std::chrono::seconds passed) {
     stalled_for_ = waits_for_user() || lingers() ? stalled_for_ + passed : std::chrono::seconds();
-    if (stalled_for_ > idle_patience) {
+    if (drops_body() && stalled_for_ > dropping_patience) {
+        cut(NGHTTP2_NO_ERROR);
+    } else if (stalled_for_ > idle_patience) {
         cut(NGHTTP2_CANCEL);
     }
 }

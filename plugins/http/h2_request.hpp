@@ -61,6 +61,8 @@ private:
     void refuse(unsigned status_code);
     ssize_t read_body(std::span<char> room, std::uint32_t& flags);
     bool submit_trailers();
+    [[nodiscard]] bool drops_body() const noexcept;
+    void drop(std::size_t count);
     void cut(std::uint32_t error);
     [[nodiscard]] bool waits_for_user() const noexcept;
 
@@ -72,6 +74,7 @@ private:
     byte_queue backlog_;
     std::vector<std::pair<std::string, std::string>> trailers_;
     std::size_t trailers_size_ = 0;
+    std::size_t dropped_ = 0;
     std::chrono::seconds stalled_for_{};
     unsigned refusal_ = 0;
     stage stage_ = stage::head;

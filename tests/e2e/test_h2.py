@@ -121,7 +121,9 @@ def test_a_request_that_is_cut_short_never_looks_whole(lab, how):
 
 def test_an_early_refusal_stops_the_upload(lab):
     user = user_of(lab, Site(lab, mirrored(lab)))
-    reply = user.get("/", "PUT", host="other.test", more=True)
+    stream = user.open("/", "PUT", host="other.test", more=True)
+    reply = user.whole(stream)
+    user.send(stream, memoryview(bytes(MIB + 1)))
     user.wait(lambda: reply.reset is not None)
     assert (reply.status, reply.ended, reply.reset) == (404, True, ErrorCodes.NO_ERROR)
 

@@ -48,6 +48,18 @@ def test_curl_starts_http_2_in_all_three_ways(lab, client):
         assert filecmp.cmp(original, copy, shallow=False)
 
 
+def test_curl_reads_a_refusal_of_its_upload_and_tries_again(lab):
+    locked = {"httpUser": "ann", "httpPassword": "sesame"}
+    site = SecureSite(lab, web_proxy(lab.own(BodyEcho()), locked))
+    original, copy = lab.folder / "original", lab.folder / "copy"
+    original.write_bytes(payload(3 * MIB))
+    curl = ["curl", "-q", "-sS", *site.curl_options, "-w", "%{http_version} %{http_code}"]
+    upload = ["-T", original, "-o", copy, f"https://{HOST}/"]
+    assert output_of(*curl, *upload) == "2 401"
+    assert output_of(*curl, "--anyauth", "--user", "ann:sesame", *upload) == "2 200"
+    assert filecmp.cmp(original, copy, shallow=False)
+
+
 def test_nghttp_goes_on_after_an_upgrade(lab):
     site = Site(lab, mirrored(lab, settings={"customDomains": [LOOPBACK]}))
     urls = [f"http://{LOOPBACK}:{site.port}/{name}" for name in ["first", "second"]]

@@ -118,6 +118,14 @@ TEST_F(h2_session_test, a_stream_that_takes_nothing_for_five_minutes_is_reset) {
     EXPECT_FALSE(session->is_over());
 }
 
+TEST_F(h2_session_test, a_refused_request_that_does_not_end_is_reset_after_a_while) {
+    const auto stop = h2_frame(NGHTTP2_RST_STREAM, 0, 1, h2_number(NGHTTP2_NO_ERROR, 4));
+    EXPECT_FALSE(answer_to(h2_opening() + h2_get(1, NGHTTP2_FLAG_END_HEADERS)).ends_with(stop));
+    EXPECT_EQ(answer_after(5s), "");
+    EXPECT_EQ(answer_to(h2_frame(NGHTTP2_DATA, 0, 1, "more")), "");
+    EXPECT_EQ(answer_after(5s), stop);
+}
+
 TEST_F(h2_session_test, a_request_that_is_cancelled_at_once_is_not_started) {
     answer_to(h2_opening());
     session->receive(h2_get(1) + h2_cancel(1));
