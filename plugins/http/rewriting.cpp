@@ -14,6 +14,13 @@ bool sets(const header_rules::fields& rules, std::string_view name) noexcept {
                                [&](const auto& rule) { return same_token(rule.first, name); });
 }
 
+/// HTTP/1 ignores blanks around a value, and to HTTP/2 they make the whole message malformed.
+std::string without_outer_blanks(std::string text) {
+    text.erase(text.find_last_not_of(" \t") + 1);
+    text.erase(0, text.find_first_not_of(" \t"));
+    return text;
+}
+
 header_rules::fields rules_in(value proxy, const std::string& key,
                               std::vector<std::string>& left_out) {
     const auto set = proxy[key]["set"];
@@ -23,7 +30,7 @@ header_rules::fields rules_in(value proxy, const std::string& key,
     }
     header_rules::fields rules;
     for (const auto& name : names) {
-        auto text = set[name].text();
+        auto text = without_outer_blanks(set[name].text());
         if (!is_token(name) || !is_field_value(text)) {
             throw failure(std::string(key).append(".set: [").append(name).append(
                 "] is not a header's name, or its value has a control character"));

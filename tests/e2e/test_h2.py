@@ -58,6 +58,12 @@ def test_the_backend_gets_an_ordinary_request(lab):
     assert got["Transfer-Encoding"] is None and got["X-Forwarded-Proto"] == "http"
 
 
+def test_a_rules_value_loses_the_blanks_around_it(lab):
+    rules = {"responseHeaders.set": {"Padded": " a b ", "Blank": " "}}
+    headers = user_of(lab, Site(lab, mirrored(lab, settings=rules))).get().headers
+    assert (headers["padded"], headers["blank"]) == ("a b", "")
+
+
 def test_bodies_flow_both_ways_at_once_and_end_in_trailers(lab):
     announced = [("te", "trailers"), ("trailer", "sum"), ("content-length", "4")]
     user, stream, backend = begin(lab, "/", "POST", announced, more=True)
