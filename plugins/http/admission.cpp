@@ -22,13 +22,23 @@ public:
     [[nodiscard]] route find() const { return find_host(route_table, host, name_, path); }
 
     /// The backend gets the path as it was sent, and may not read it as we do. So the password of
-    /// every proxy that the path could belong to is asked for.
-    [[nodiscard]] bool may_enter(const backend& found, const std::vector<std::string>& readings,
-                                 user_context& user) const {
-        return found.password().admit(offered_) && opens_in_any_case(path, user) &&
-               std::ranges::all_of(readings, [&](const std::string& reading) {
-                   return opens(reading) && opens_in_any_case(reading, user);
-               });
+    /// every proxy that the path could belong to is asked for. This is the first whose is missing.
+    [[nodiscard]] route other_objector(const std::vector<std::string>& readings,
+                                       user_context& user) const {
+        auto found = objector_in_any_case(path, user);
+        for (const auto& reading : readings) {
+            if (!found) {
+                found = objector_to(reading);
+            }
+            if (!found) {
+                found = objector_in_any_case(reading, user);
+            }
+        }
+        return found;
+    }
+
+    [[nodiscard]] bool opens(const backend& found) const {
+        return found.password().admit(offered_);
     }
 
     [[nodiscard]] own_response challenge() const {
@@ -42,23 +52,30 @@ public:
     std::string path;
 
 private:
-    [[nodiscard]] bool opens(std::string_view reading) const {
-        const auto owner = foresee_host(route_table, host, name_, reading);
-        return !owner || credentials_of(owner.definition()).admit(offered_);
+    [[nodiscard]] route objector_to(std::string_view reading) const {
+        auto owner = foresee_host(route_table, host, name_, reading);
+        return owner && !credentials_of(owner.definition()).admit(offered_) ? std::move(owner)
+                                                                            : route();
     }
 
     /// Spells a locked location as its proxy does, and asks again: what follows may be open.
-    [[nodiscard]] bool opens_in_any_case(std::string_view reading, user_context& user) const {
+    [[nodiscard]] route objector_in_any_case(std::string_view reading, user_context& user) const {
         const auto locked = foresee_host(locked_table, host, name_, in_lower_case(reading));
         if (!locked) {
-            return true;
+            return {};
         }
         const auto state = user.backend_of(locked);
-        return std::ranges::all_of(state->locations(), [&](const std::string& location) {
+        for (const auto& location : state->locations()) {
             const auto start = reading.substr(0, location.size());
-            return start == location || !same_token(start, location) ||
-                   opens(std::string(location).append(reading.substr(start.size())));
-        });
+            if (start == location || !same_token(start, location)) {
+                continue;
+            }
+            if (auto found =
+                    objector_to(std::string(location).append(reading.substr(start.size())))) {
+                return found;
+            }
+        }
+        return {};
     }
 
     bool for_proxy_;
@@ -103,10 +120,6 @@ std::variant<destination, own_response> admit(const request_head& request, user_
     if (!asked) {
         return own_response(400, "The request's target or host is malformed.");
     }
-    const auto readings = other_readings(asked->path);
-    if (!readings) {
-        return own_response(414, "The path is too long for the many ways in which it can be read.");
-    }
     const inquiry wanted(request, *asked);
     if (user.way_in().is_secure() && !user.way_in().serves(wanted.host)) {
         return own_response(421, "This connection is for another host.");
@@ -116,12 +129,23 @@ std::variant<destination, own_response> admit(const request_head& request, user_
         return not_found(wanted.host, user.rules());
     }
     auto state = user.backend_of(proxy);
-    // First, or else the challenge would make a browser send the password in the clear.
-    if (state->needs_https() && !came_by_https(request, user)) {
-        return redirect(wanted.host, *asked, user.rules().https_port);
+    // A redirect comes first, as a challenge would make a browser send the password in the clear.
+    const auto must_redirect = [&](const backend& to) {
+        return to.needs_https() && !came_by_https(request, user);
+    };
+    const auto turn_away = [&](const backend& from) {
+        return must_redirect(from) ? redirect(wanted.host, *asked, user.rules().https_port)
+                                   : wanted.challenge();
+    };
+    if (must_redirect(*state) || !wanted.opens(*state)) {
+        return turn_away(*state);
     }
-    if (!wanted.may_enter(*state, *readings, user)) {
-        return wanted.challenge();
+    const auto readings = other_readings(asked->path);
+    if (!readings) {
+        return own_response(414, "The path is too long for the many ways in which it can be read.");
+    }
+    if (const auto other = wanted.other_objector(*readings, user)) {
+        return turn_away(*user.backend_of(other));
     }
     return destination{std::move(proxy), std::move(state), asked->authority};
 }

@@ -110,6 +110,14 @@ def test_plain_requests_are_redirected_before_a_password_is_asked_for(lab):
     assert site.ask("/", login | {"X-Forwarded-Proto": "https"}).status == 200
 
 
+def test_no_spelling_of_a_path_gets_a_challenge_in_the_clear(lab):
+    locked = REDIRECTS | {"locations": ["/admin"], "httpPassword": "sesame"}
+    site = SecureSite(lab, mirrored(lab), mirrored(lab, "locked", locked))
+    for path in ["/admin", "/Admin", "/admin/../x", "/x/..;/ADMIN"]:
+        assert (site.ask(path).status, site.secure_user().ask(path).status) == (308, 401), path
+    assert site.ask("/x").status == 200
+
+
 def test_a_server_without_https_refuses_a_proxy_that_redirects(lab):
     server = lab.server({"vhostHTTPPort": lab.port()})
     client = lab.start_client(server.port, [mirrored(lab, settings=REDIRECTS)])
