@@ -22,8 +22,8 @@ enum habit : unsigned {
     takes_host = 128U,           ///< It parses the path as a URL, so `//a/b` is `/b` on host `a`.
 };
 
-/// A path's size times the number of ways to read it.
-constexpr std::size_t most_bytes_read = 1 << 20;
+/// A path's size times the number of ways to read it. HTTP/2 can repeat a path for one byte.
+constexpr std::size_t most_bytes_read = 128 << 10;
 
 bool is_digit(char letter) noexcept {
     return letter >= '0' && letter <= '9';

@@ -70,10 +70,11 @@ TEST(target_test, other_readings_cover_how_servers_differ) {
 
 TEST(target_test, a_long_path_may_be_odd_in_only_a_few_ways) {
     std::string path = "//%61/%2e%2f;\\";
-    path.resize(4096, 'a');
+    path.resize(512, 'a');
     EXPECT_TRUE(http::other_readings(path));
     EXPECT_FALSE(http::other_readings(path + 'a'));
-    EXPECT_TRUE(http::other_readings("/a;b/..%2f" + std::string(60'000, 'a')));
+    EXPECT_TRUE(http::other_readings("/a;b/..%2f" + std::string(8000, 'a')));
+    EXPECT_TRUE(http::other_readings("/a%2f" + std::string(60'000, 'a')));
 }
 
 TEST(target_test, a_normal_path_has_no_step_left_to_take) {

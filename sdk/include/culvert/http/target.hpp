@@ -23,7 +23,7 @@ struct target {
 
 /// What else a server may take the path for, as they differ on escapes, `..`, `\`, `;` and `//`. A
 /// rule that guards a path has to hold for these too. Empty for nearly every path. Nothing if all
-/// the ways to read it come to over 1 MiB, which takes a path of over 4 KiB: refuse that.
+/// the ways to read it come to over 128 KiB, which takes a path of over 512 bytes: refuse that.
 [[nodiscard]] std::optional<std::vector<std::string>> other_readings(std::string_view path);
 
 } // namespace culvert::http
