@@ -24,10 +24,6 @@ inline constexpr std::string_view shared_backends = "shared-backends";
     return proxy["redirectToHTTPS"].boolean();
 }
 
-[[nodiscard]] inline credentials credentials_of(value proxy) {
-    return {.user = proxy["httpUser"].text(), .password = proxy["httpPassword"].text()};
-}
-
 class backend : loose_object {
 public:
     [[nodiscard]] static std::shared_ptr<backend> of(const route& proxy);

@@ -49,13 +49,11 @@ class http_front : pinned {
 public:
     explicit http_front(value config)
         : rules_(std::make_shared<const settings>(config)),
-          listener_(listen_tcp_for({.host = public_host(config),
-                                    .port = config["vhostHTTPPort"].integer<std::uint16_t>(),
-                                    .keepalive = user_keepalive},
-                                   claimer_for(config),
-                                   [rules = rules_](stream user, std::string_view) {
-                                       serve_http1(std::move(user), {rules});
-                                   })) {}
+          listener_(listen_tcp_for(
+              public_tcp_options(config, config["vhostHTTPPort"].integer<std::uint16_t>()),
+              claimer_for(config), [rules = rules_](stream user, std::string_view) {
+                  serve_http1(std::move(user), {rules});
+              })) {}
 
     ~http_front() { rules_->retired = true; }
 
@@ -81,12 +79,11 @@ public:
         if (domains.size() * locations.size() > most_routes_per_proxy) {
             throw failure("the domains and locations make more than 10000 routes");
         }
-        const auto [user, password] = credentials_of(proxy);
-        const auto terms = (redirects_to_https(proxy) ? "https:" : "") +
-                           std::to_string(user.size()) + ':' + user + password;
+        const auto password = credentials_of(proxy);
+        const auto terms = (redirects_to_https(proxy) ? "https:" : "") + password.as_terms();
         const auto only_for = proxy["routeByHTTPUser"].text();
         leases_ = lease_hosts(host, route_table, domains, only_for, locations, terms);
-        if (!(user.empty() && password.empty()) && !locations.empty()) {
+        if (!password.empty() && !locations.empty()) {
             std::ranges::transform(locations, locations.begin(), in_lower_case);
             locks_ = lease_hosts(host, locked_table, domains, only_for, locations, terms);
         }

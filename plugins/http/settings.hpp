@@ -15,9 +15,6 @@ inline constexpr std::chrono::seconds head_patience{60};
 /// How long a user may send or take nothing, when it is the user's turn.
 inline constexpr std::chrono::minutes idle_patience{5};
 
-/// Finds a user whose machine has vanished while its backend has nothing to say.
-inline constexpr std::chrono::seconds user_keepalive{120};
-
 struct settings : loose_object {
     /// Throws `failure`.
     explicit settings(value config);

@@ -60,8 +60,7 @@ private:
 tls_front::tls_front(value config)
     : rules_(std::make_shared<const settings>(config)), sites_(config["vhostTLS"]["certificates"]),
       shares_control_port_(rules_->https_port == config["bindPort"].integer()) {
-    const tcp_options place{
-        .host = public_host(config), .port = rules_->https_port, .keepalive = user_keepalive};
+    const auto place = public_tcp_options(config, rules_->https_port);
     if (place.port == 0) {
         throw failure("vhostTLS.certificates needs vhostHTTPSPort");
     }

@@ -67,7 +67,7 @@ private:
         auto found = find_host(table, canonical_host(wanted->authority), offered.user);
         if (!found) {
             refuse(404);
-        } else if (!credentials_of(found.definition()).admit(offered)) {
+        } else if (!http::credentials_of(found.definition()).admit(offered)) {
             refuse(407, {{"Proxy-Authenticate", http::basic_challenge}});
         } else if (settings_->passthrough) {
             early_bytes_ = head;

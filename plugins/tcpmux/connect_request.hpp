@@ -4,7 +4,6 @@
 
 #include <culvert/http/basic_auth.hpp>
 #include <culvert/stream.hpp>
-#include <culvert/value.hpp>
 
 namespace culvert::tcpmux {
 
@@ -14,11 +13,6 @@ struct settings {
     bool passthrough = false; ///< The local service gets the request, and answers it.
     std::string not_found_page;
 };
-
-/// What a proxy demands of its users.
-[[nodiscard]] inline http::credentials credentials_of(value proxy) {
-    return {proxy["httpUser"].text(), proxy["httpPassword"].text()};
-}
 
 /// Goes on by itself, also when the front has closed.
 void serve_connect(stream user, std::shared_ptr<const settings> chosen);

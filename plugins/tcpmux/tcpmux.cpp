@@ -57,9 +57,8 @@ public:
                           "is not enabled in server");
         }
         const auto domains = domains_of(proxy, config);
-        const auto [user, password] = credentials_of(proxy);
         leases_ = lease_hosts(host, table, domains, proxy["routeByHTTPUser"].text(), {},
-                              user + ':' + password);
+                              http::credentials_of(proxy).as_terms());
         host.announce(public_addresses(domains, port_in(config)));
     }
 

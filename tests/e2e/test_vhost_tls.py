@@ -9,8 +9,10 @@ import pytest
 from support.ends import new_pair
 from support.http2 import Http2User
 from support.lab import LOGGED_IN
+from support.named import has_keepalive
 from support.programs import CULVERT, FRP, needs_frp
 from support.secure import SecureSite, shake_hands, showing, trusting
+from support.waiting import wait_until
 from support.web import HOST, Message, Peer, Site, basic, mirrored
 
 WILDCARD = "*.apps.test"
@@ -64,6 +66,13 @@ def test_an_https_proxy_passes_through_and_its_name_gets_421_elsewhere(lab):
     old, new = site.secure_user("a.apps.test"), Http2User(site.connect("a.apps.test", ["h2"]), HOST)
     for host, status in statuses.items():
         assert old.ask(host=host).status == new.get(host=host).status == status
+
+
+def test_a_silent_user_is_probed_on_both_ports(lab):
+    site = SecureSite(lab, mirrored(lab))
+    users = [site.user(), site.secure_user()]
+    assert [user.ask().status for user in users] == [200, 200]
+    wait_until(lambda: all(has_keepalive(user.socket) for user in users), "the keepalive timers")
 
 
 def test_h2c_is_not_for_tls(lab):

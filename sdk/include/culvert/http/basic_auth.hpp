@@ -1,6 +1,8 @@
 // Basic authentication (RFC 7617). Link culvert::http.
 #pragma once
 
+#include <culvert/value.hpp>
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,7 +20,17 @@ struct credentials {
 
     /// Whether these are empty, or `offered` are the same. Compares in constant time.
     [[nodiscard]] bool admit(const credentials& offered) const noexcept;
+
+    /// For a lease, so that the members of a group must have the same.
+    [[nodiscard]] std::string as_terms() const {
+        return std::to_string(user.size()) + ':' + user + password;
+    }
 };
+
+/// What a proxy demands of its users.
+[[nodiscard]] inline credentials credentials_of(value proxy) {
+    return {.user = proxy["httpUser"].text(), .password = proxy["httpPassword"].text()};
+}
 
 /// From the value of Authorization or Proxy-Authorization. Empty unless it is well-formed Basic.
 [[nodiscard]] credentials basic_credentials(std::string_view value);
