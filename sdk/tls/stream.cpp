@@ -19,6 +19,10 @@ constexpr std::size_t read_size = 64 << 10;
 constexpr std::size_t record_size = SSL3_RT_MAX_PLAIN_LENGTH;
 constexpr std::size_t record_overhead = 32;
 
+/// OpenSSL reads on until it has plain bytes, so a peer that sent nothing but these would hold the
+/// loop for as long as it liked.
+constexpr int most_key_updates_per_second = 32;
+
 constexpr std::string_view binding_label = "EXPORTER-Channel-Binding";
 constexpr std::size_t binding_size = 32;
 
@@ -45,6 +49,8 @@ public:
         auto* bio = openssl::require(BIO_new(bio_method()), "start TLS");
         BIO_set_data(bio, this);
         SSL_set_bio(ssl_.get(), bio, bio);
+        SSL_set_msg_callback(ssl_.get(), on_message);
+        SSL_set_msg_callback_arg(ssl_.get(), this);
         if (options.marker && !marker_possible_) {
             output().append({&frp_marker, 1});
         }
@@ -157,6 +163,24 @@ private:
         return method.get();
     }
 
+    static void on_message(int is_ours, int /*version*/, int type, const void* body,
+                           std::size_t size, SSL* /*connection*/, void* context) {
+        if (is_ours == 0 && type == SSL3_RT_HANDSHAKE && size > 0 &&
+            *static_cast<const unsigned char*>(body) == SSL3_MT_KEY_UPDATE) {
+            static_cast<tls_stream*>(context)->count_key_update();
+        }
+    }
+
+    void count_key_update() {
+        if (const auto now = clock::now(); now - counting_since_ > std::chrono::seconds(1)) {
+            counting_since_ = now;
+            key_updates_ = 0;
+        }
+        if (++key_updates_ > most_key_updates_per_second) {
+            fail("TLS: the peer changes its keys too often");
+        }
+    }
+
     void give_up() { filter::close(CULVERT_RESET); }
 
     /// Positive if there is input.
@@ -175,6 +199,10 @@ private:
     }
 
     std::size_t take_input(std::span<char> into) {
+        if (failed()) {
+            lower_status_ = CULVERT_FAILED;
+            return 0;
+        }
         fill_input();
         const auto count = input_.bytes().copy(into.data(), into.size());
         input_.consume(count);
@@ -261,6 +289,8 @@ private:
     buffer input_;
     status lower_status_ = CULVERT_AGAIN;
     std::optional<timer> lingering_;
+    clock::time_point counting_since_;
+    int key_updates_ = 0;
     std::uint32_t linger_s_;
     bool marker_possible_;
     bool refused_ = false;

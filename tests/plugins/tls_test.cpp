@@ -264,6 +264,18 @@ TEST_P(tls_1_3_peer_test, follows_the_peers_key_updates_and_answers_only_a_reque
     }
 }
 
+TEST_P(tls_1_3_peer_test, a_flood_of_key_updates_is_a_cut) {
+    connect();
+    for (int count = 0; count < 1000; ++count) {
+        SSL_key_update(peer(), SSL_KEY_UPDATE_NOT_REQUESTED);
+        ASSERT_EQ(SSL_do_handshake(peer()), 1);
+    }
+    wire->send(sealed("behind them"));
+    settle();
+    EXPECT_EQ(ours->received(), "");
+    EXPECT_TRUE(ours->cut());
+}
+
 class tls_ticket_test : public tls_peer_test {};
 
 INSTANTIATE_TEST_SUITE_P(as, tls_ticket_test,
