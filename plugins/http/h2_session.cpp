@@ -147,6 +147,7 @@ void h2_session::upgrade(const request_head& request, std::string_view client_se
         terminate(NGHTTP2_PROTOCOL_ERROR);
         return;
     }
+    has_preface_ = false; // Those settings came as a frame.
     auto& first = open(1);
     first.add_field(":method", request.method);
     first.add_field(":path", request.target);
@@ -179,6 +180,9 @@ const request_head* h2_session::next_request() {
 }
 
 void h2_session::start_requests(user_context& user) {
+    if (!has_unstarted()) {
+        return;
+    }
     for (const auto id : unstarted_) {
         if (auto* request = find(id)) {
             request->start(user);
@@ -210,7 +214,7 @@ bool h2_session::produce(buffer& output) {
 
 void h2_session::age(std::chrono::seconds passed) {
     recent_resets_ -= std::min(recent_resets_, passed.count() * resets_per_second);
-    bool in_head = false;
+    bool in_head = !has_preface_;
     for (auto& [id, request] : requests_) {
         in_head = in_head || request.awaits_head();
         request.age(passed);
@@ -252,6 +256,7 @@ h2_request& h2_session::open(std::int32_t id) {
 }
 
 void h2_session::on_frame(const nghttp2_frame& frame) {
+    has_preface_ = true; // nghttp2 has seen to it that this comes first.
     auto* request = find(frame.hd.stream_id);
     if (request == nullptr) {
         return;

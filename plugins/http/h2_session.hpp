@@ -20,7 +20,10 @@ public:
 
     void receive(std::string_view bytes);
 
-    [[nodiscard]] bool has_unstarted() const noexcept { return !unstarted_.empty(); }
+    /// An upgraded request waits for the preface: curl has room for little behind the 101.
+    [[nodiscard]] bool has_unstarted() const noexcept {
+        return has_preface_ && !unstarted_.empty();
+    }
 
     /// The first of those requests. Null if it is gone, or is to be refused.
     [[nodiscard]] const request_head* next_request();
@@ -67,6 +70,7 @@ private:
     callback<> on_output_;
     std::chrono::seconds idle_for_{}; ///< With no request, or in the middle of one head.
     std::int64_t recent_resets_ = 0;
+    bool has_preface_ = false;
     bool terminated_ = false;
     bool abandoned_ = false;
 };

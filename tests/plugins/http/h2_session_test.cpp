@@ -107,6 +107,18 @@ TEST_F(h2_session_test, a_head_has_a_minute_however_it_trickles) {
     EXPECT_TRUE(session->is_over());
 }
 
+TEST_F(h2_session_test, an_upgraded_request_is_answered_behind_the_preface) {
+    session->upgrade({{.fields = {{"Host", "a"}}}, "GET", "/"}, "");
+    EXPECT_EQ(answer_to("").find("Misdirected Request"), std::string::npos);
+    EXPECT_NE(answer_to(h2_opening()).find("Misdirected Request"), std::string::npos);
+}
+
+TEST_F(h2_session_test, the_preface_has_a_minute) {
+    answer_to(NGHTTP2_CLIENT_MAGIC);
+    EXPECT_EQ(answer_after(40s), "");
+    EXPECT_EQ(answer_after(40s), h2_goaway(0, NGHTTP2_NO_ERROR));
+}
+
 TEST_F(h2_session_test, a_stream_that_takes_nothing_for_five_minutes_is_reset) {
     const auto no_window = h2_number(NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 2) + h2_number(0, 4);
     answer_to(h2_opening(no_window) + h2_get(1));
