@@ -189,7 +189,8 @@ bool exchange::try_again(setback why) {
 
 void exchange::give_up(unsigned status, std::string_view reason) {
     auto line = "[" + to_.proxy.definition()["name"].text() + "] ";
-    write_log(CULVERT_WARN, line.append(reason).append(" (user ").append(user_->ip()).append(")"));
+    line.append("no response, so ").append(std::to_string(status)).append(": ").append(reason);
+    write_log(CULVERT_WARN, line.append(" (user ").append(user_->ip()).append(")"));
     answer(own_response(status, status == 504 ? "The service did not answer in time."
                                               : "The service is not available."));
 }

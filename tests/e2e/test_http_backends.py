@@ -136,8 +136,10 @@ def test_what_a_backend_sends_beyond_its_response_reaches_no_user(lab, mux):
     "client", [CULVERT, pytest.param(FRP, marks=needs_frp)], ids=["ours", "frpc"]
 )
 def test_a_backend_that_is_down_is_502(lab, mux, client):
-    user = Site(lab, web_proxy(nobody(lab)), both=mux, programs=(CULVERT, client)).user()
+    site = Site(lab, web_proxy(nobody(lab)), both=mux, programs=(CULVERT, client))
+    user = site.user()
     assert user.ask().status == user.ask(method="POST", body=b"x").status == 502
+    site.server.wait_for("no response, so 502: ")
 
 
 def test_a_backend_that_hangs_up_or_talks_nonsense_is_502(lab):
