@@ -10,9 +10,12 @@ constexpr std::size_t largest_h2_trailers = 16 << 10;
 
 /// A body that the response has made useless is dropped for a while before its stream is reset:
 /// curl loses a response that comes together with a reset. Whoever sends more than a stream's
-/// window has read the response.
+/// first window has read the response.
 constexpr std::size_t most_dropped = 1 << 20;
 constexpr std::chrono::seconds dropping_patience{5};
+
+/// Not the largest, which would overflow if the user has yet to apply our settings.
+constexpr std::int32_t ample_window = 1 << 30;
 
 /// A block of fields for nghttp2, which copies them and puts their names in lower case.
 class field_block {
@@ -189,6 +192,11 @@ void h2_request::respond(const response_head& response) {
         }};
     stage_ = stage::responding;
     wants_body_ = response.status < 300;
+    if (!wants_body_ && !request_ended_) {
+        // curl may send the rest before it answers a challenge, and reads no credit meanwhile.
+        // The connection's window still bounds what is held.
+        nghttp2_session_set_local_window_size(session_, 0, id_, ample_window);
+    }
     stalled_for_ = {};
     nghttp2_submit_response(session_, id_, block.data(), block.size(),
                             response.body == framing::none ? nullptr : &body);
