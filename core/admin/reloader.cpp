@@ -172,6 +172,7 @@ io::task<reload_report> reloader::carry_out(reload_request request) {
 io::task<> reloader::validate(std::string text) {
     auto options = source_;
     options.text = std::move(text);
+    options.only_checks = true;
     const on_exit whatever_it_loaded([this] { start_unloading(); });
     const auto config = co_await read(std::move(options));
     std::ignore = prepare(config, config::compare(setup_->configuration(), *config));

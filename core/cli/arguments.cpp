@@ -1,5 +1,6 @@
 #include "cli/arguments.hpp"
 
+#include "config/config.hpp"
 #include "wire/messages.hpp"
 
 #include <CLI/App.hpp>
@@ -24,6 +25,15 @@ void add_config_flags(CLI::App& command, invocation& parsed) {
     command.add_option("-c,--config", parsed.config_path, "The config file")->type_name("FILE");
     command.add_flag("--strict_config,--strict-config", parsed.strict,
                      "Refuse unknown keys (the default); =false only warns of them");
+    command
+        .add_option_function<std::vector<std::string>>(
+            "--allow-unsafe,--allow_unsafe",
+            [&parsed](const auto&) { parsed.allows_commands = true; },
+            "Let the config run a command that prints a token")
+        ->allow_extra_args(false)
+        ->delimiter(',')
+        ->check(CLI::IsMember({std::string(config::commands_feature)}))
+        ->type_name("FEATURE");
 }
 
 void add_plugin_dirs_flag(CLI::App& command, invocation& parsed) {
@@ -113,6 +123,9 @@ void describe_culvert(CLI::App& program, invocation& parsed) {
     }
     add_admin_group(program, parsed);
     describe_plugins(*program.add_subcommand("plugins", "List, check and start plugins"), parsed);
+
+    add_command(program, "token", "Print a strong random value for auth.token", action::print_token,
+                parsed);
 
     auto& schema = add_command(program, "schema", "Print the JSON Schema of a config, for editors",
                                action::print_schema, parsed);

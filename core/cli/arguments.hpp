@@ -15,6 +15,7 @@ struct invocation {
         run,
         verify,
         print_schema,
+        print_token,
         reload,
         status,
         stop,
@@ -28,6 +29,7 @@ struct invocation {
     culvert_side side = CULVERT_SERVER;
     std::string config_path;
     bool strict = true;
+    bool allows_commands = false;
     bool dry_run = false;
     bool json = false;
     std::chrono::milliseconds api_timeout = std::chrono::seconds(30);

@@ -4,6 +4,7 @@
 #include "cli/new_plugin.hpp"
 #include "cli/plugin_commands.hpp"
 #include "cli/process.hpp"
+#include "io/system.hpp"
 
 #include <fmt/core.h>
 
@@ -15,6 +16,8 @@ namespace {
 /// Still this very program after an upgrade has replaced its file.
 constexpr auto this_program = "/proc/self/exe";
 
+constexpr std::size_t token_bytes = 32;
+
 config::load_options load_options_of(const invocation& command) {
     return {.side = command.side,
             .path = command.config_path,
@@ -22,6 +25,8 @@ config::load_options load_options_of(const invocation& command) {
                 std::filesystem::read_symlink(this_program).parent_path().parent_path() /
                 CULVERT_PLUGIN_DIR,
             .strict = command.strict,
+            .allows_commands = command.allows_commands,
+            .only_checks = command.what == invocation::action::verify,
             .trial_program = this_program};
 }
 
@@ -47,6 +52,9 @@ int dispatch(const invocation& command) {
         return 0;
     case print_schema:
         fmt::print("{}\n", config::composed_schema(command.side, config::read_plugins(options)));
+        return 0;
+    case print_token:
+        fmt::print("{}\n", io::random_hex(token_bytes));
         return 0;
     case reload:
         return reload_command(api);

@@ -38,6 +38,32 @@ bool is_empty_list(const node& written) {
     return written.is<node::array>() && written.children.empty();
 }
 
+bool is_blank(const node& written) {
+    return written.is_zero() ||
+           (written.is<node::object>() && std::ranges::all_of(written.children, is_blank));
+}
+
+/// The part of `key`'s `x-if` that its siblings in `group` do not meet, in words. Empty if none.
+std::string unmet_condition(const json& key, const json& group,
+                            const std::map<std::string_view, const node*>& given) {
+    const auto conditions = key.find("x-if");
+    if (conditions == key.end()) {
+        return "";
+    }
+    for (const auto& [sibling, wanted] : conditions->items()) {
+        const auto written = given.find(sibling);
+        const auto known = properties_of(group).find(sibling);
+        const bool holds = written != given.end()
+                               ? wanted == std::string(written->second->text())
+                               : known != properties_of(group).end() &&
+                                     wanted == known->second.value("default", json());
+        if (!holds) {
+            return fmt::format("{} is not {}", sibling, wanted.dump());
+        }
+    }
+    return "";
+}
+
 /// Null for an object or an array.
 json scalar_of(const node& written) {
     return std::visit(
@@ -93,12 +119,19 @@ json checker::check_proxy(const location& at) {
 
 json checker::check_group(const location& at, const json& group) {
     const members given = given_members(at, group);
-    if (at.written != nullptr) {
+    if (!is_unused_ && (at.written != nullptr || group.contains("x-if"))) {
         check_presence(at, group, given);
+        check_exclusions(at, group, given);
     }
     json::object_t result;
     for (const auto& [name, key] : properties_of(group)) {
         const auto written = given.find(name);
+        if (const auto unmet = unmet_condition(key, group, given); !unmet.empty()) {
+            if (written != given.end()) {
+                check_unused(at.member(name, written->second), key, unmet);
+            }
+            continue;
+        }
         json value = written == given.end() ? default_of(at, name, key)
                                             : check(at.member(name, written->second), key);
         if (!value.is_null()) {
@@ -127,8 +160,17 @@ json checker::check_array(const location& at, const json& key) {
     return result;
 }
 
+void checker::check_unused(const location& at, const json& key, std::string_view reason) {
+    const bool was_unused = std::exchange(is_unused_, true);
+    std::ignore = check(at, key);
+    is_unused_ = was_unused;
+    if (!was_unused && !is_blank(*at.written)) {
+        found_->warning(at, fmt::format("has no effect, since {}", reason));
+    }
+}
+
 json checker::default_of(const location& parent, std::string_view name, const json& key) {
-    if (key.contains("properties")) {
+    if (key.contains("properties") && !key.contains("x-source")) {
         return check_group(parent.member(name, nullptr), key);
     }
     const auto fallback = key.find("default");
@@ -191,6 +233,18 @@ void checker::check_presence(const location& at, const json& group, const member
         for (const auto& [name, needed] : dependencies->items()) {
             if (given.contains(name)) {
                 require(needed, "required with " + name);
+            }
+        }
+    }
+}
+
+void checker::check_exclusions(const location& at, const json& group, const members& given) {
+    for (const auto& [name, written] : given) {
+        for (const json& entry : group["properties"][name].value("x-excludes", json::array())) {
+            const auto other = given.find(entry.get<std::string_view>());
+            if (other != given.end() && !is_blank(*other->second) &&
+                unmet_condition(group["properties"][name], group, given).empty()) {
+                found_->error(at[other->first], fmt::format("cannot be set beside {}", name));
             }
         }
     }

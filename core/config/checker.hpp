@@ -35,10 +35,12 @@ private:
     json check_group(const location& at, const json& group);
     json check_map(const location& at, const json& values);
     json check_array(const location& at, const json& key);
+    void check_unused(const location& at, const json& key, std::string_view reason);
     json default_of(const location& parent, std::string_view name, const json& key);
 
     members given_members(const location& at, const json& group);
     void check_presence(const location& at, const json& group, const members& given);
+    void check_exclusions(const location& at, const json& group, const members& given);
     bool accepts(const json& key, const json& value);
     bool is_first(members& seen, std::string_view name, const node& member, const location& parent);
     void report_refusal(const location& at, const json& key, const node& written);
@@ -49,6 +51,7 @@ private:
     const removals* removed_ = nullptr;
     bool strict_ = true;
     bool type_is_unknown_ = false; ///< Of the proxy being checked, whose keys nobody knows then.
+    bool is_unused_ = false; ///< Under a key whose `x-if` does not hold, where nothing is required.
     std::size_t unknown_keys_ = 0;
     std::unordered_map<const json*, plugin::validator> validators_;
 };

@@ -5,6 +5,7 @@
 #include "config/contents.hpp"
 #include "config/file.hpp"
 #include "config/rules.hpp"
+#include "config/sources.hpp"
 #include "plugin/module.hpp"
 #include "plugin/printable.hpp"
 #include "plugin/values.hpp"
@@ -91,6 +92,7 @@ configuration::contents::read(const load_options& options) {
     json root =
         checker(found, composed, removed, options.strict).check(location(written), composed.root);
     if (root.is_object()) {
+        check_sources(root, composed.root, location(written), options, found);
         rules across_keys(value(plugin::as_value(&root)), written, plugins, removed, found);
         if (options.side == CULVERT_SERVER) {
             across_keys.check_server();
@@ -100,6 +102,10 @@ configuration::contents::read(const load_options& options) {
         }
     }
     found.throw_errors();
+    if (!options.only_checks) {
+        read_sources(root, composed.root, location(written), found);
+        found.throw_errors();
+    }
     settings compared(root, composed, options.side, plugins);
     return std::make_shared<const contents>(contents{.side = options.side,
                                                      .plugins = std::move(plugins),

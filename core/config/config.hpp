@@ -15,11 +15,16 @@ namespace culvert::config {
 
 inline constexpr std::size_t size_limit_mib = 16;
 
+/// What `--allow-unsafe` calls `allows_commands`.
+inline constexpr std::string_view commands_feature = "TokenSourceExec";
+
 struct load_options {
     culvert_side side;
     std::string path;
-    std::string bundled_plugins; ///< The folder that is searched before `pluginDirs`.
-    bool strict = true;          ///< False turns unknown keys into warnings.
+    std::string bundled_plugins;  ///< The folder that is searched before `pluginDirs`.
+    bool strict = true;           ///< False turns unknown keys into warnings.
+    bool allows_commands = false; ///< Whether a source of a secret may be a command.
+    bool only_checks = false;     ///< True reads no source, so the result is not fit to run.
 
     /// Set for a reload. Unchanged plugins are taken from here, and all others are tried.
     const plugin::catalog* running = nullptr;

@@ -3,6 +3,7 @@
 #include "client_schema.hpp"
 #include "common_schema.hpp"
 #include "config/config.hpp"
+#include "config/sources.hpp"
 #include "plugin/key_set.hpp"
 #include "plugin/module.hpp"
 #include "proxy_schema.hpp"
@@ -59,6 +60,11 @@ json compose_root(culvert_side side, const plugin::catalog& plugins) {
     for (const char* keyword : {"$schema", "title", "description"}) {
         root[keyword] = own[keyword];
     }
+    for_each_key(root, [](json& key) {
+        if (key.contains("x-source")) {
+            expand_source(key);
+        }
+    });
     return with_plugin_names(std::move(root), plugins);
 }
 

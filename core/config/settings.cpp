@@ -59,14 +59,15 @@ private:
     file_digests read_;
 };
 
-/// Calls `visit(path, key, value)` for each key under `group` that is not a group itself.
+/// Calls `visit(path, key, value)` for each key under `group` that is not a group itself. A source
+/// counts as one key.
 template <class Visit>
 void for_each_leaf(const json& group, const json& values, const std::string& prefix,
                    const Visit& visit) {
     static const json absent;
     for (const auto& [name, key] : group["properties"].items()) {
         const json& value = values.contains(name) ? values[name] : absent;
-        if (key.contains("properties")) {
+        if (key.contains("properties") && !key.contains("x-source")) {
             for_each_leaf(key, value, prefix + name + '.', visit);
         } else {
             visit(prefix + name, key, value);
@@ -84,7 +85,7 @@ settings::settings(const json& root, const schema& composed, culvert_side side,
             keys[path] = {.value = value,
                           .files = finder.files_in(value, key),
                           .reload = key.value("x-reload", ""),
-                          .is_default = value == key.value("default", json())};
+                          .is_default = value.is_null() || value == key.value("default", json())};
             return;
         }
         for (const json& proxy : value) {

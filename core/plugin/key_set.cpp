@@ -20,8 +20,10 @@ void key_set::merge(json& into, const json& from, const std::string& prefix,
     for (const json& name : from.value("required", json::array())) {
         into["required"].push_back(name);
     }
-    if (from.contains("x-required-any")) {
-        into["x-required-any"] = from["x-required-any"];
+    for (const char* note : {"x-required-any", "x-if"}) {
+        if (from.contains(note)) {
+            into[note] = from[note];
+        }
     }
     if (from.contains("dependencies")) {
         into["dependencies"].update(from["dependencies"]);

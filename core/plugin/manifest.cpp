@@ -65,6 +65,10 @@ void check_key(const json& key, const std::string& path) {
         refuse_schema(path, "its default is not a value that it accepts");
     }
     check_named_keys_exist(key, path);
+    if (key.contains("x-source") &&
+        (path.starts_with(proxy_definition_prefix) || path.ends_with("[]"))) {
+        refuse_schema(path, "only a named key outside a proxy can be a source");
+    }
 
     for (const char* keyword : {"items", "additionalProperties"}) {
         if (key.contains(keyword)) {
