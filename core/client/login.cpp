@@ -141,6 +141,7 @@ io::task<logged_in> log_in_on(stream connection, const session::setup& tools,
         // In TLS 1.3, a server turns our certificate down after our side of the handshake is over.
         throw_if_refused(made.carrier ? made.carrier : made.control, cause);
         if (dynamic_cast<const refused*>(&cause) == nullptr &&
+            dynamic_cast<const session::undecided*>(&cause) == nullptr &&
             dynamic_cast<const turned_away*>(&cause) == nullptr) {
             throw failure(std::string(cause.what()) +
                           "; do transport.tcpMux and transport.tls match the server's?");

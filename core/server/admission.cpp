@@ -80,6 +80,17 @@ io::task<admitted_client> admit_client(const shared_state& shared, const origin&
                                        stream& connection, wire::message first) {
     const auto tools = shared.setup.get();
     const bool proving = std::holds_alternative<wire::proof>(first);
+    const auto turn_down = [&](const failure& cause, bool try_again) {
+        const auto error = shared.explain(cause, "register control error");
+        if (proving) {
+            session::send_and_finish(connection, wire::proof_resp{.error = error});
+        } else {
+            session::send_and_finish(
+                connection, wire::login_resp{.version = std::string(wire::protocol_version),
+                                             .error = error,
+                                             .try_again = try_again});
+        }
+    };
     try {
         if (proving) {
             co_return co_await admit_by_proof(*tools, from, connection,
@@ -87,14 +98,10 @@ io::task<admitted_client> admit_client(const shared_state& shared, const origin&
         }
         co_return co_await admit_by_key(*tools, from, std::get<wire::login>(first));
     } catch (const refused& cause) {
-        const auto error = shared.explain(cause, "register control error");
-        if (proving) {
-            session::send_and_finish(connection, wire::proof_resp{.error = error});
-        } else {
-            session::send_and_finish(
-                connection,
-                wire::login_resp{.version = std::string(wire::protocol_version), .error = error});
-        }
+        turn_down(cause, false);
+        throw;
+    } catch (const session::undecided& cause) {
+        turn_down(cause, true);
         throw;
     }
 }
@@ -117,7 +124,7 @@ io::task<card_ptr> admit_work(const shared_state& shared, const origin& from,
             if (checked.identity != owner->identity) {
                 throw refused("the work connection has another identity than its session");
             }
-        } catch (const refused&) {
+        } catch (const failure&) {
             // As in frp, a key that the server does not ask for cannot do harm.
             signed_for = false;
             if (owner->auth->covers_work()) {

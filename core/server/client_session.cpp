@@ -178,6 +178,9 @@ io::task<> client_session::answer(wire::ping heartbeat) {
         }
         log::debug("[{}] receive heartbeat", card_->terms.run_id);
         expect_heartbeat();
+    } catch (const session::undecided& cause) {
+        // No error, as that would end the session. Nor does it count as a heartbeat.
+        log::warn("[{}] cannot check a ping: {}", card_->terms.run_id, cause.what());
     } catch (const failure& cause) {
         log::warn("[{}] received invalid ping: {}", card_->terms.run_id, cause.what());
         reply.error = shared_->explain(cause, "invalid ping");

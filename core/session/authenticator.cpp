@@ -12,19 +12,11 @@ authenticator::authenticator(const plugin::provision& provided, culvert_side sid
 }
 
 io::task<verdict> authenticator::sign(const claim& what) const {
-    auto answer = co_await ask(table_->sign, what);
-    if (!answer.refusal.empty()) {
-        throw failure(answer.refusal);
-    }
-    co_return answer;
+    return ask(table_->sign, what);
 }
 
 io::task<verdict> authenticator::check(const claim& what) const {
-    auto answer = co_await ask(table_->check, what);
-    if (!answer.refusal.empty()) {
-        throw refused(answer.refusal);
-    }
-    co_return answer;
+    return ask(table_->check, what);
 }
 
 io::task<verdict> authenticator::ask(decltype(culvert_auth::sign) question,
@@ -32,16 +24,18 @@ io::task<verdict> authenticator::ask(decltype(culvert_auth::sign) question,
     const culvert_claim lent{sizeof lent,    what.purpose,       text(what.user),
                              what.timestamp, text(what.binding), text(what.credential)};
     const auto on_verdict = [](void* context, const culvert_verdict* given) noexcept {
-        static_cast<io::slot<verdict>*>(context)->fill({
-            .refusal = std::string(view(given->refusal)),
-            .credential = std::string(view(given->credential)),
-            .identity = std::string(view(given->identity)),
-            .secret = std::string(view(given->secret)),
-        });
+        static_cast<io::slot<verdict>*>(context)->fill(copy_of(*given));
     };
     io::slot<verdict> answer;
     const handle asking(question(instance_.get(), &lent, on_verdict, &answer));
-    co_return co_await answer.take();
+    auto given = co_await answer.take();
+    if (given.refusal.empty()) {
+        co_return given;
+    }
+    if (given.undecided) {
+        throw undecided(given.refusal);
+    }
+    throw refused(given.refusal);
 }
 
 std::int64_t unix_time() noexcept {

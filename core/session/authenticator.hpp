@@ -14,6 +14,12 @@ public:
     using failure::failure;
 };
 
+/// The auth method cannot answer for now, as when a provider that it asks is away.
+class undecided : public failure {
+public:
+    using failure::failure;
+};
+
 /// Any loop may use it.
 class authenticator {
 public:
@@ -27,10 +33,8 @@ public:
     [[nodiscard]] bool covers_heartbeats() const noexcept { return covers_heartbeats_; }
     [[nodiscard]] bool covers_work() const noexcept { return covers_work_; }
 
-    /// Throws `failure`.
+    /// Both throw `refused` or `undecided`.
     io::task<verdict> sign(const claim& what) const;
-
-    /// Throws `refused`.
     io::task<verdict> check(const claim& what) const;
 
 private:

@@ -117,7 +117,7 @@ setup::setup(const setup& running, std::shared_ptr<const config::configuration> 
     : side_(running.side_), config_(std::move(config)) {
     const auto is_kept = [&](const plugin::provision* now, const plugin::provision& before) {
         return now != nullptr && now->owner == before.owner && !changed.connection &&
-               !changed.outdates(now->plugin_name());
+               !changed.outdates(*now);
     };
     if (is_kept(&auth_method_in(*config_), auth_method_in(*running.config_))) {
         auth_ = running.auth_;

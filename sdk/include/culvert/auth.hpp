@@ -31,7 +31,16 @@ struct verdict {
     std::string credential;
     std::string identity;
     std::string secret;
+    bool undecided = false;
 };
+
+[[nodiscard]] inline verdict copy_of(const culvert_verdict& given) {
+    return {.refusal = std::string(view(given.refusal)),
+            .credential = std::string(view(given.credential)),
+            .identity = std::string(view(given.identity)),
+            .secret = std::string(view(given.secret)),
+            .undecided = given.size > offsetof(culvert_verdict, undecided) && given.undecided != 0};
+}
 
 using verdict_handler = std::function<void(const verdict&)>;
 
@@ -39,8 +48,9 @@ template <class Method, auto Function>
 culvert_handle* ask_method(culvert_handle* instance, const culvert_claim* raw,
                            culvert_on_verdict on_verdict, void* context) noexcept {
     const auto reply = [=](const verdict& given) {
-        const culvert_verdict lent{sizeof lent, text(given.refusal), text(given.credential),
-                                   text(given.identity), text(given.secret)};
+        const culvert_verdict lent{
+            sizeof lent,          text(given.refusal), text(given.credential),
+            text(given.identity), text(given.secret),  given.undecided ? 1U : 0U};
         on_verdict(context, &lent);
     };
     try {

@@ -41,6 +41,7 @@ typedef struct culvert_verdict {
     culvert_text credential; /* `sign`: UTF-8 text to send. */
     culvert_text identity;   /* `check`: who this is; empty if all share one credential. */
     culvert_text secret;     /* Keys the session's ciphers. */
+    uint32_t undecided; /* With `refusal`: the credentials are not at fault. Ask again later. */
 } culvert_verdict;
 
 typedef void (*culvert_on_verdict)(void* context, const culvert_verdict* verdict);

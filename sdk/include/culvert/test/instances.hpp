@@ -37,9 +37,7 @@ private:
         const culvert_claim lent{sizeof lent,    what.purpose,       text(what.user),
                                  what.timestamp, text(what.binding), text(what.credential)};
         const auto keep = [](void* context, const culvert_verdict* given) {
-            *static_cast<std::optional<verdict>*>(context) =
-                verdict{std::string(view(given->refusal)), std::string(view(given->credential)),
-                        std::string(view(given->identity)), std::string(view(given->secret))};
+            *static_cast<std::optional<verdict>*>(context) = copy_of(*given);
         };
         std::optional<verdict> answer;
         const handle asking(question(instance_.get(), &lent, keep, &answer));
