@@ -106,6 +106,8 @@ SPECS = {
         "Client-Server. (Protocol [^w]|Protocol web|[^P])",
         34,
     ),
+    "oidc": ("v1/basic/oidc.go", "", 4),
+    "token_source": ("v1/basic/token_source.go", "", 9),
     "http": ("v1/basic/http.go", "", 11),
     "tcpmux": ("v1/basic/tcpmux.go", "", 3),
     "groups": ("v1/features/group.go", "Load Balancing", 3),
