@@ -28,4 +28,4 @@ add_subdirectory(client)
 add_subdirectory(admin)
 add_subdirectory(cli)
 
-optimise_for_size(culvert_admin culvert_admin_client culvert_cli culvert_plugin)
+optimise_for_size(culvert_admin culvert_admin_client culvert_cli culvert_config culvert_plugin)
