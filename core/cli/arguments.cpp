@@ -28,7 +28,7 @@ void add_config_flags(CLI::App& command, invocation& parsed) {
     command
         .add_option_function<std::vector<std::string>>(
             "--allow-unsafe,--allow_unsafe",
-            [&parsed](const auto&) { parsed.allows_commands = true; },
+            [&parsed](const auto& named) { parsed.allows_commands = !named.empty(); },
             "Let the config run a command that prints a token")
         ->allow_extra_args(false)
         ->delimiter(',')

@@ -167,7 +167,7 @@ def test_a_session_goes_on_while_the_server_waits_for_keys_in_vain(door):
     provider.stop_listening()
     provider.awake.set()
     assert "error" not in client.expect("Pong")
-    assert "cannot check a ping" in door.server.log
+    door.server.wait_for("cannot check a ping")
 
 
 def test_a_session_is_tied_to_its_subject(door):

@@ -22,10 +22,7 @@ protected:
 };
 
 TEST_F(token_sources, take_a_file_as_editors_save_it) {
-    for (const char* saved : {"a b", "a b\n", "a b\r\n",
-                              "\xEF\xBB\xBF"
-                              "a b\r\n\r\n",
-                              "\n\t a b "}) {
+    for (const char* saved : {"a b", "a b\n", "a b\r\n", "\uFEFFa b\r\n\r\n", "\n\t a b "}) {
         EXPECT_EQ(token_of(from_file(saved)), "a b");
     }
 }
