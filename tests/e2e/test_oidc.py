@@ -2,11 +2,12 @@
 
 import pytest
 
-from support.ends import new_pair
+from support.ends import new_pair, new_server
 from support.go_betweens import HttpProxy, SocksProxy
 from support.lab import ENCRYPTED, LOGGED_IN, NO_MUX, PROXY_STARTED, TOKEN
 from support.namespace import REMOTE, isolated
 from support.oidc import DISCOVERY, OIDC, SECRET, MockProvider, RealProvider, as_json
+from support.plugin_files import bundled, install
 from support.programs import CULVERT, FRP, needs_frp
 from support.sockets import assert_echoes, is_echoing
 from support.waiting import wait_until
@@ -188,6 +189,18 @@ def test_a_reload_changes_the_method_and_the_cipher_key(lab, provider):
         wait_until(lambda: is_echoing(pair.port), "the proxy")
         assert pair.client.logins == logins
     assert_echoes(user)
+
+
+def test_the_plugin_is_replaced_and_unloaded_while_it_waits_for_the_provider(lab, provider):
+    provider.awake.clear()
+    server = new_server(lab, provider.server).start()
+    wait_until(lambda: provider.requests, "the request for keys")
+    install(server.plugin_dir, "auth-oidc", bundled("auth-oidc", 1))
+    server.reload()
+    wait_until(lambda: len(server.versions_of("auth-oidc")) == 1, "the old version to go")
+    assert server.process.mapped_copies("auth-oidc") == 1
+    provider.awake.set()
+    lab.client(server.settings["bindPort"], settings=provider.client)
 
 
 def test_a_client_with_a_token_is_told_the_method(lab, provider):
