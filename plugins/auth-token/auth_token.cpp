@@ -5,6 +5,7 @@
 // slow to derive so that an impostor who receives one cannot test guesses quickly.
 
 #include <culvert/auth.hpp>
+#include <culvert/frp_keys.hpp>
 #include <culvert/log.hpp>
 #include <culvert/loop.hpp>
 #include <culvert/openssl.hpp>
@@ -49,15 +50,6 @@ std::string proof_for(const claim& what, std::string_view key) {
                                            openssl::bytes(signed_text), signed_text.size(),
                                            openssl::writable(mac), nullptr) != nullptr;
     return made ? openssl::hex(mac) : std::string();
-}
-
-std::string frp_key_for(const claim& what, const std::string& token) {
-    const auto hashed = token + std::to_string(what.timestamp);
-    std::string digest(16, '\0');
-    openssl::require(EVP_Digest(hashed.data(), hashed.size(), openssl::writable(digest), nullptr,
-                                EVP_md5(), nullptr),
-                     "MD5");
-    return openssl::hex(digest);
 }
 
 std::string mismatch_in(culvert_purpose purpose) {
@@ -123,7 +115,7 @@ private:
     template <class Use>
     [[nodiscard]] culvert::handle with_credential(const claim& what, const Use& use) const {
         if (what.purpose != CULVERT_FOR_CLIENT_PROOF && what.purpose != CULVERT_FOR_SERVER_PROOF) {
-            use(frp_key_for(what, token_));
+            use(culvert::frp_signature(token_, what.timestamp));
         } else if (token_.empty()) {
             use({});
         } else if (proof_key_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {

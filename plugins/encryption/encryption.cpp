@@ -4,12 +4,13 @@
 // bytes but does not detect changes to them: only verified TLS does that.
 
 #include <culvert/filter.hpp>
+#include <culvert/frp_keys.hpp>
 #include <culvert/layer.hpp>
-#include <culvert/openssl.hpp>
 
 #include <openssl/evp.h>
 #include <openssl/rand.h>
 
+#include <map>
 #include <mutex>
 
 namespace {
@@ -21,8 +22,7 @@ namespace openssl = culvert::openssl;
 using block = std::array<char, 16>;
 using cipher = openssl::owned<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free>;
 
-constexpr std::string_view key_salt = "frp";
-constexpr int key_rounds = 64;
+constexpr std::size_t most_keys_kept = 256;
 
 class encrypted final : public culvert::filter<encrypted> {
 public:
@@ -103,24 +103,20 @@ public:
     }
 
 private:
-    /// Deriving a key costs as much as a whole connection, and the secret seldom changes.
+    /// The same few secrets come again and again: the token, and visitors' keys.
     block key_for(std::string_view secret) const {
         const std::scoped_lock guard(lock_);
-        if (last_secret_ != secret) {
-            last_secret_.reset();
-            openssl::require(PKCS5_PBKDF2_HMAC_SHA1(
-                                 secret.data(), openssl::length(secret), openssl::bytes(key_salt),
-                                 openssl::length(key_salt), key_rounds, openssl::length(last_key_),
-                                 openssl::writable(last_key_)),
-                             "derive a key");
-            last_secret_ = secret;
+        if (const auto known = keys_.find(secret); known != keys_.end()) {
+            return known->second;
         }
-        return last_key_;
+        if (keys_.size() >= most_keys_kept) {
+            keys_.clear();
+        }
+        return keys_.emplace(secret, culvert::frp_cipher_key(secret)).first->second;
     }
 
     mutable std::mutex lock_;
-    mutable std::optional<std::string> last_secret_;
-    mutable block last_key_{};
+    mutable std::map<std::string, block, std::less<>> keys_;
 };
 
 } // namespace
