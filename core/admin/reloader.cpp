@@ -37,6 +37,10 @@ void load_code(culvert_side side, const config::configuration& fresh,
         std::ranges::for_each(session::proxy_parts(fresh.plugins(), proxy),
                               &plugin::provision::preload);
     }
+    for (const auto visitor : fresh.root()["visitors"].elements()) {
+        std::ranges::for_each(session::visitor_parts(fresh.plugins(), visitor),
+                              &plugin::provision::preload);
+    }
     for (const auto* interface_id : {CULVERT_PROXY_ID, CULVERT_LAYER_ID}) {
         for (const auto* provided : fresh.plugins().all(interface_id)) {
             if (const auto* before = running.find(interface_id, provided->name);

@@ -35,6 +35,7 @@ json json_of(const config::name_changes& names) {
 json json_of(const reload_report& report) {
     return {{"dryRun", report.dry_run},
             {"proxies", json_of(report.changed.proxies)},
+            {"visitors", json_of(report.changed.visitors)},
             {"plugins", json_of(report.changed.plugins)},
             {"changedKeys", report.changed.keys},
             {"needsRestart", report.needs_restart},

@@ -1,7 +1,8 @@
 find_package(CLI11 REQUIRED)
 
 core_library(
-  SOURCES admin_commands.cpp arguments.cpp commands.cpp new_plugin.cpp plugin_commands.cpp process.cpp
+  SOURCES admin_commands.cpp arguments.cpp commands.cpp new_plugin.cpp plugin_commands.cpp
+          process.cpp provided_command.cpp
   USES culvert_admin culvert_client culvert_server
   LIBRARIES CLI11::CLI11 culvert::admin_client nlohmann_json::nlohmann_json)
 target_compile_definitions(culvert_cli PRIVATE

@@ -50,6 +50,10 @@ void print_plan(const admin_client::reload_result& plan) {
     print_names("proxies changed", plan.proxies.changed);
     print_names("proxies removed", plan.proxies.removed);
     print_names("proxies kept", plan.proxies.kept);
+    print_names("visitors added", plan.visitors.added);
+    print_names("visitors changed", plan.visitors.changed);
+    print_names("visitors removed", plan.visitors.removed);
+    print_names("visitors kept", plan.visitors.kept);
     print_names("plugins added", plan.plugins.added);
     print_names("plugins changed", plan.plugins.changed);
     print_names("plugins removed", plan.plugins.removed);

@@ -8,6 +8,7 @@
 #include <CLI/Formatter.hpp>
 
 #include <filesystem>
+#include <optional>
 
 namespace culvert::cli {
 namespace {
@@ -80,6 +81,7 @@ void add_admin_group(CLI::App& parent, invocation& parsed) {
 void describe_end(CLI::App& command, culvert_side side, invocation& parsed) {
     add_config_flags(command, parsed);
     command.require_subcommand(0, 1);
+    command.footer("Plugins add commands, which `culvert plugins list` shows.");
     command.preparse_callback([&parsed, side](std::size_t) { parsed.side = side; });
     add_config_flags(add_command(command, "verify", "Check a config file, and start nothing",
                                  action::verify, parsed),
@@ -138,6 +140,38 @@ void describe_culvert(CLI::App& program, invocation& parsed) {
     add_plugin_dirs_flag(schema, parsed);
 }
 
+/// Nothing unless the first of an end's `words`, flags aside, is none of its own commands.
+std::optional<invocation> as_provided_command(const CLI::App& end, culvert_side side,
+                                              std::vector<std::string> words) {
+    invocation parsed{.what = action::provided_command, .side = side};
+    CLI::App host_flags;
+    host_flags.allow_extras()->set_help_flag();
+    add_config_flags(host_flags, parsed);
+    host_flags.parse(words);
+    parsed.words = host_flags.remaining();
+    const auto is_named = [&](const CLI::App* own) { return own->check_name(parsed.words[0]); };
+    const bool is_other = !parsed.words.empty() && !parsed.words[0].starts_with('-') &&
+                          end.get_subcommands(is_named).empty();
+    return is_other ? std::optional(parsed) : std::nullopt;
+}
+
+/// `words` are in reverse, as CLI11 takes them.
+std::optional<invocation> find_provided_command(const CLI::App& program,
+                                                std::vector<std::string> words) {
+    const auto& name = program.get_name();
+    if (name == "frps" || name == "frpc") {
+        return as_provided_command(program, name == "frps" ? CULVERT_SERVER : CULVERT_CLIENT,
+                                   std::move(words));
+    }
+    if (words.empty() || (words.back() != "server" && words.back() != "client")) {
+        return std::nullopt;
+    }
+    const auto end = std::move(words.back());
+    words.pop_back();
+    return as_provided_command(*program.get_subcommand(end),
+                               end == "server" ? CULVERT_SERVER : CULVERT_CLIENT, std::move(words));
+}
+
 bool needs_config(action what) {
     return what == action::run || what == action::verify || what == action::reload ||
            what == action::status || what == action::stop;
@@ -163,6 +197,9 @@ std::variant<invocation, int> parse_arguments(std::vector<std::string> words) {
     try {
         std::ranges::reverse(words); // CLI11 takes them from the back.
         words.resize(std::max<std::size_t>(words.size(), 1) - 1);
+        if (auto provided = find_provided_command(program, words)) {
+            return *provided;
+        }
         program.parse(words);
         if (parsed.config_path.empty() && needs_config(parsed.what)) {
             throw CLI::RequiredError("--config");

@@ -23,6 +23,7 @@ struct invocation {
         check_plugin,
         try_plugin,
         new_plugin,
+        provided_command,
     };
 
     action what = action::run;
@@ -35,6 +36,7 @@ struct invocation {
     std::chrono::milliseconds api_timeout = std::chrono::seconds(30);
     std::string plugin; ///< A file to check, or the name of a new one.
     std::string language = "cpp";
+    std::vector<std::string> words; ///< A command that a plugin provides, and its arguments.
 };
 
 /// What to do or, after help, the version or a complaint has been printed, the exit status.

@@ -4,6 +4,7 @@
 #include "cli/new_plugin.hpp"
 #include "cli/plugin_commands.hpp"
 #include "cli/process.hpp"
+#include "cli/provided_command.hpp"
 #include "io/system.hpp"
 
 #include <fmt/core.h>
@@ -70,6 +71,8 @@ int dispatch(const invocation& command) {
         return cli::try_plugin();
     case new_plugin:
         return cli::new_plugin(command.plugin, command.language);
+    case provided_command:
+        return run_provided_command(options, command.words);
     }
     return 1;
 }

@@ -50,10 +50,12 @@ client::client(std::shared_ptr<const session::setup> tools, io::loop_pool& loops
     io::use_resolver(make_resolver(tools_.get()->configuration()));
     log::list("proxy added", std::views::keys(services_));
     health_.follow(tools_.get()->config()["proxies"], {}, {});
+    visitors_.follow(visitors_.make(*tools_.get(), {}));
     tasks_.spawn(stay_connected());
 }
 
 client::~client() {
+    uplink_->close();
     io::use_resolver(nullptr);
 }
 
@@ -64,7 +66,7 @@ service_table client::make_services(const session::setup& fresh,
         auto name = definition["name"].text();
         auto service = std::ranges::binary_search(kept, name)
                            ? services_.at(name)
-                           : std::make_shared<local_service>(tools_, fresh, definition);
+                           : std::make_shared<local_service>(tools_, uplink_, fresh, definition);
         made.emplace(std::move(name), std::move(service));
     }
     return made;
@@ -110,8 +112,11 @@ io::task<> client::stay_connected() {
             const auto began = io::clock::now();
             // Its own server ends the old session behind the last user. Another cannot.
             previous_deadline_.start(same_run_id ? longest_overlap : 0s);
-            session_ = std::make_unique<server_session>(tools_.get(), std::move(made), *loops_);
+            session_ = std::make_unique<server_session>(
+                tools_.get(), std::move(made), *loops_,
+                [this](const wire::foreign& message) { uplink_->deliver(message); });
             session_->proxies().follow(healthy_services());
+            uplink_->on_login();
             const auto how = co_await session_->over();
             last_session_.carries_connections = how == CULVERT_FINISH;
             last_error_ = "the session has ended";
@@ -145,8 +150,11 @@ bool client::gives_up_on(const failure& cause) const {
 
 void client::reload(std::shared_ptr<const session::setup> fresh, const config::changes& changed) {
     // The user's name is part of every proxy's name on the server.
-    auto made = make_services(*fresh, changed.keys.contains("user") ? std::vector<std::string>()
-                                                                    : changed.proxies.kept);
+    const auto kept = [&](const config::name_changes& names) {
+        return changed.keys.contains("user") ? std::vector<std::string>() : names.kept;
+    };
+    auto made = make_services(*fresh, kept(changed.proxies));
+    auto visiting = visitors_.make(*fresh, kept(changed.visitors));
     io::use_resolver(make_resolver(fresh->configuration()));
     const bool anew = needs_login(changed) || !session_;
     if (anew && session_) {
@@ -173,6 +181,8 @@ void client::reload(std::shared_ptr<const session::setup> fresh, const config::c
         session_->proxies().follow(healthy_services());
         session_->proxies().retry_refused();
     }
+    log::list("visitor removed", changed.visitors.removed);
+    visitors_.follow(std::move(visiting));
 }
 
 io::task<session::aftermath> client::settle() {
@@ -185,6 +195,7 @@ io::task<session::aftermath> client::settle() {
         co_await io::sleep(settle_poll_interval);
     }
     session::aftermath after{.notes = health_.notes()};
+    std::ranges::move(visitors_.complaints(), std::back_inserter(after.notes));
     if (!is_settled()) {
         after.notes.emplace_back("the server has not answered yet");
     } else if (!session_) {
@@ -222,6 +233,7 @@ io::task<std::vector<session::proxy_status>> client::status() {
         each.counters = service->path().named_counts();
         each.remote_address = on_host(server_host_, each.remote_address);
     }
+    visitors_.for_each([&](const local_visitor& each) { all.push_back(each.status()); });
     co_return all;
 }
 
@@ -229,9 +241,8 @@ session::proxy_status client::status_of(const std::string& name) const {
     if (auto complaint = health_.complaint(name); !complaint.empty()) {
         return {.status = "check failed", .error = std::move(complaint)};
     }
-    auto* serving = session_ ? session_.get() : previous_.get();
-    return serving != nullptr ? serving->proxies().status_of(name)
-                              : session::proxy_status{.status = "new", .error = last_error_};
+    return serving() != nullptr ? serving()->proxies().status_of(name)
+                                : session::proxy_status{.status = "new", .error = last_error_};
 }
 
 void client::log_in_anew() {
@@ -265,6 +276,8 @@ void client::leave_previous() {
 
 void client::drain() {
     health_.stop();
+    visitors_.follow({});
+    uplink_->close();
     tasks_.cancel();
     seeing_off_.cancel();
     previous_deadline_.cancel();
@@ -279,6 +292,7 @@ void client::report_traffic() {
     for (const auto& [name, service] : services_) {
         service->path().report_traffic();
     }
+    visitors_.for_each([](const local_visitor& each) { each.path().report_traffic(); });
 }
 
 } // namespace culvert::client

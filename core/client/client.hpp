@@ -4,6 +4,7 @@
 
 #include "client/health.hpp"
 #include "client/server_session.hpp"
+#include "client/visitors.hpp"
 #include "session/end.hpp"
 
 namespace culvert::client {
@@ -30,6 +31,9 @@ private:
     [[nodiscard]] service_table healthy_services() const;
     void on_health_change(const std::string& name);
     [[nodiscard]] session::proxy_status status_of(const std::string& name) const;
+    [[nodiscard]] server_session* serving() const noexcept {
+        return session_ ? session_.get() : previous_.get();
+    }
     void log_in_anew();
     io::task<> see_off_previous();
     void leave_previous();
@@ -39,7 +43,10 @@ private:
     session::current_setup tools_;
     io::loop_pool* loops_;
     std::function<void(std::string_view)> on_give_up_;
+    std::shared_ptr<uplink> uplink_ =
+        std::make_shared<uplink>(tools_, [this] { return serving(); });
     service_table services_;
+    visitors visitors_{tools_, uplink_};
     health_checks health_{[this](const std::string& name) { on_health_change(name); }};
     predecessor last_session_;
     std::string last_error_;  ///< Why there is no session; empty while the first try is under way.

@@ -34,14 +34,15 @@ endpoints endpoints_in(const wire::start_work_conn& start) {
 
 } // namespace
 
-local_service::local_service(const session::current_setup& tools, const session::setup& fresh,
+local_service::local_service(const session::current_setup& tools,
+                             std::shared_ptr<culvert_session> server, const session::setup& fresh,
                              value definition)
-    : tools_(&tools), name_(definition["name"].text()),
+    : tools_(&tools), server_(std::move(server)), name_(definition["name"].text()),
+      secret_key_(definition["secretKey"].text()),
       path_(CULVERT_CLIENT, tools, definition, "[" + name_ + "]"),
       local_(local_options(definition)), dials_a_name_(!parse_ip(local_.host, local_.port)),
       grouped_(!definition["loadBalancer"]["group"].text().empty()) {
-    const auto user = fresh.config()["user"].text();
-    request_.proxy_name = user.empty() ? name_ : user + "." + name_;
+    request_.proxy_name = name_on_server(fresh.config()["user"].text(), name_);
     request_.proxy_type = definition["type"].text();
     request_.body = fresh.configuration().proxy_to_wire(definition, request_.proxy_name);
     if (const auto version = definition["transport"]["proxyProtocolVersion"].text();
@@ -54,6 +55,7 @@ local_service::local_service(const session::current_setup& tools, const session:
         std::ranges::for_each(parts, &plugin::provision::preload);
         code_ = parts.front()->owner;
         keeps_work_ = parts.front()->keeps_work;
+        bare_signals_ = parts.front()->bare_signals;
         type_ = &parts.front()->table<culvert_proxy>();
         opening_under_ = fresh.config();
         half_.reset(checked(type_->open_service, this, definition.raw()));
@@ -69,7 +71,9 @@ void local_service::serve(stream work, const wire::start_work_conn& start,
                           const session::terms& terms) {
     end_of_work_ = terms.end_of_work();
     const auto user = endpoints_in(start);
-    work = path_.open(std::move(work), terms.secret);
+    if (!bare_signals_ || user.source.port != 0) {
+        work = path_.open(std::move(work), terms.secret);
+    }
     if (grouped_ && terms.has(session::dial_reports)) {
         // The relay is the first to use it, and starts only when the local service has answered.
         work = io::with_sign_of_use(std::move(work));
@@ -104,11 +108,22 @@ handle local_service::hold() {
 }
 
 void local_service::forward_work(stream work, const endpoints& user) {
-    io::loop::current().tasks().spawn(connect_and_relay(shared_from_this(), std::move(work), user));
+    io::loop::current().tasks().spawn(
+        connect_and_relay(shared_from_this(), std::move(work), user, end_of_work_));
+}
+
+void local_service::forward_leg(stream leg, std::uint32_t bits, const endpoints& user) {
+    try {
+        leg = path_.open(std::move(leg), secret_key_, bits);
+        io::loop::current().tasks().spawn(
+            connect_and_relay(shared_from_this(), std::move(leg), user, session::end_of_leg(bits)));
+    } catch (const failure& cause) {
+        log::warn("{} {}", path_.label(), cause.what());
+    }
 }
 
 io::task<> local_service::connect_and_relay(std::shared_ptr<const local_service> self, stream work,
-                                            endpoints user) {
+                                            endpoints user, io::tunnel_end meaning) {
     try {
         auto local = co_await io::dial(self->local_);
         if (self->dials_a_name_) {
@@ -118,7 +133,7 @@ io::task<> local_service::connect_and_relay(std::shared_ptr<const local_service>
             const auto header = self->proxy_header_(user.source, user.destination);
             co_await io::write_all(local, header);
         }
-        io::relay(std::move(local), std::move(work), self->end_of_work_, self->path_.counters());
+        io::relay(std::move(local), std::move(work), meaning, self->path_.counters());
     } catch (const failure& cause) {
         log::warn("{} local service refused: {}", self->path_.label(), cause.what());
     }

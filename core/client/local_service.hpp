@@ -18,8 +18,8 @@ class local_service final : public culvert_service,
                             public std::enable_shared_from_this<local_service> {
 public:
     /// `definition` is from `fresh`, which may not be in force yet. Throws `failure`.
-    local_service(const session::current_setup& tools, const session::setup& fresh,
-                  value definition);
+    local_service(const session::current_setup& tools, std::shared_ptr<culvert_session> server,
+                  const session::setup& fresh, value definition);
     ~local_service();
 
     /// The name in the config, and the one on the server, which starts with the user's.
@@ -50,21 +50,26 @@ public:
     handle hold() override;
     handle watch(callback<> on_retired) override { return retirement_->watch(on_retired); }
     [[nodiscard]] value config() const override { return opening_under_; }
+    [[nodiscard]] culvert_session& session() const override { return *server_; }
+    void forward_leg(stream leg, std::uint32_t bits, const endpoints& user) override;
 
 private:
     static io::task<> connect_and_relay(std::shared_ptr<const local_service> self, stream work,
-                                        endpoints user);
+                                        endpoints user, io::tunnel_end meaning);
 
     void refuse_own_web_server(const address& reached) const;
 
     const session::current_setup* tools_;
+    std::shared_ptr<culvert_session> server_;
     std::string name_;
+    std::string secret_key_;
     wire::new_proxy request_;
     session::proxy_path path_;
     tcp_options local_;
     bool dials_a_name_;
     bool grouped_;
     bool keeps_work_ = false;
+    bool bare_signals_ = false;
     std::string (*proxy_header_)(const address&, const address&) = nullptr;
     std::atomic<io::tunnel_end> end_of_work_ = io::tunnel_end::full_close;
     std::shared_ptr<plugin::module> code_;
@@ -73,6 +78,11 @@ private:
     std::shared_ptr<io::announcement> retirement_ = std::make_shared<io::announcement>();
     handle half_;
 };
+
+/// The name by which the server knows a proxy of `user`.
+[[nodiscard]] inline std::string name_on_server(const std::string& user, const std::string& name) {
+    return user.empty() ? name : user + "." + name;
+}
 
 /// By name.
 using service_table = std::map<std::string, std::shared_ptr<local_service>>;

@@ -13,12 +13,13 @@ constexpr auto stream_patience = 30s;
 } // namespace
 
 server_session::server_session(std::shared_ptr<const session::setup> tools, logged_in made,
-                               io::loop_pool& loops)
+                               io::loop_pool& loops,
+                               std::function<void(const wire::foreign&)> for_plugins)
     : tools_(std::make_shared<session::current_setup>(std::move(tools))),
       context_(std::make_shared<work_context>(
           work_context{tools_, std::move(made.auth), services_, std::move(made.terms),
                        std::move(made.certificate), made.destination, renewal()})),
-      loops_(&loops), carrier_(std::move(made.carrier)),
+      loops_(&loops), for_plugins_(std::move(for_plugins)), carrier_(std::move(made.carrier)),
       control_(
           tools_->get()
               ->layer_for(session::role::encryption)
@@ -109,6 +110,8 @@ void server_session::on_message(const wire::message& received) {
         control_.send(wire::pong{});
     } else if (std::holds_alternative<wire::reloaded>(received)) {
         proxies_.retry_refused();
+    } else if (const auto* message = std::get_if<wire::foreign>(&received)) {
+        for_plugins_(*message);
     } else if (const auto* reply = std::get_if<wire::pong>(&received)) {
         if (!reply->error.empty()) {
             end("pong message contains error: " + reply->error, CULVERT_RESET);
@@ -123,6 +126,14 @@ void server_session::supply_work() {
     } else if (stream work; carrier_.open(stream_patience, work) > 0) {
         tasks_.spawn(offer_work(context_, std::move(work)));
     }
+}
+
+stream server_session::open_stream() {
+    stream opened;
+    if (carrier_ && carrier_.open(stream_patience, opened) <= 0) {
+        throw failure(carrier_.why_cut());
+    }
+    return opened;
 }
 
 void server_session::expect_pong() {

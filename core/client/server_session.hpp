@@ -14,10 +14,19 @@ namespace culvert::client {
 class server_session : pinned {
 public:
     server_session(std::shared_ptr<const session::setup> tools, logged_in made,
-                   io::loop_pool& loops);
+                   io::loop_pool& loops, std::function<void(const wire::foreign&)> for_plugins);
     ~server_session();
 
     [[nodiscard]] registrations& proxies() noexcept { return proxies_; }
+
+    [[nodiscard]] const std::shared_ptr<const work_context>& context() const noexcept {
+        return context_;
+    }
+
+    void send(const wire::message& sent) { control_.send(sent); }
+
+    /// A new stream on the carrier, or an empty one if there is no carrier. Throws `failure`.
+    [[nodiscard]] stream open_stream();
 
     /// For a reload that leaves the connection's keys as they are.
     void use(std::shared_ptr<const session::setup> fresh) { tools_->replace(std::move(fresh)); }
@@ -43,6 +52,7 @@ private:
     std::shared_ptr<directory> services_ = std::make_shared<directory>();
     std::shared_ptr<const work_context> context_;
     io::loop_pool* loops_;
+    std::function<void(const wire::foreign&)> for_plugins_;
     stream carrier_;
     session::control control_;
     registrations proxies_;

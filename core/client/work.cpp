@@ -6,17 +6,21 @@
 
 namespace culvert::client {
 
+io::task<stream> dial_again(std::shared_ptr<const work_context> context) {
+    const auto tools = context->tools->get();
+    auto connection = co_await connect(*tools->destinations().at(context->destination));
+    const auto& known = context->certificate;
+    if (!known.empty() && connection.fact(CULVERT_FACT_PEER_CERTIFICATE) != known &&
+        !connection.fact_as<bool>(CULVERT_FACT_PEER_TRUSTED)) {
+        context->on_other_certificate();
+        throw failure("the server shows another certificate than it did at login");
+    }
+    co_return connection;
+}
+
 io::task<> dial_work(std::shared_ptr<const work_context> context) {
     try {
-        auto tools = context->tools->get();
-        auto work = co_await connect(*tools->destinations().at(context->destination));
-        tools.reset();
-        const auto& known = context->certificate;
-        if (!known.empty() && work.fact(CULVERT_FACT_PEER_CERTIFICATE) != known &&
-            !work.fact_as<bool>(CULVERT_FACT_PEER_TRUSTED)) {
-            context->on_other_certificate();
-            throw failure("the server shows another certificate than it did at login");
-        }
+        auto work = co_await dial_again(context);
         co_await offer_work(context, std::move(work));
     } catch (const failure& cause) {
         log::warn("[{}] start new connection to server error: {}", context->terms.run_id,

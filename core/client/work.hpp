@@ -1,4 +1,4 @@
-// A work connection on the client, until it has a user. None of these tasks throws.
+// A work connection on the client, until it has a user. These tasks throw only if they say so.
 #pragma once
 
 #include "client/directory.hpp"
@@ -16,7 +16,10 @@ struct work_context {
     std::function<void()> on_other_certificate;
 };
 
-/// Without multiplexing: dials the server, and goes on with `offer_work`.
+/// Without multiplexing: one more connection to the session's server. Throws `failure`.
+io::task<stream> dial_again(std::shared_ptr<const work_context> context);
+
+/// Dials one, and goes on with `offer_work`.
 io::task<> dial_work(std::shared_ptr<const work_context> context);
 
 /// Sends NewWorkConn, and goes on with `await_user`.
@@ -25,7 +28,7 @@ io::task<> offer_work(std::shared_ptr<const work_context> context, stream work);
 /// Waits for StartWorkConn, and gives the connection to the proxy that it names.
 io::task<> await_user(std::shared_ptr<const work_context> context, stream work);
 
-/// Puts a fresh key into a Ping or a NewWorkConn. This one throws `failure`.
+/// Puts a fresh key into a Ping or a NewWorkConn. Throws `failure`.
 io::task<> sign(const work_context& context, culvert_purpose purpose, auto& message) {
     message.timestamp = session::unix_time();
     const claim about{.purpose = purpose,

@@ -3,7 +3,7 @@
 #include "config/contents.hpp"
 #include "plugin/module.hpp"
 
-#include <culvert/abi/proxy.h>
+#include <culvert/abi/visitor.h>
 
 namespace culvert::config {
 namespace {
@@ -44,19 +44,19 @@ bool is_same_plugin(const plugin::module& one, const plugin::module& other) {
     return &one == &other || one.copy().has_same_bytes(other.copy());
 }
 
-entries_by_name<json> proxies_in(const json& root, culvert_side side) {
+entries_by_name<json> entries_in(const json& root, culvert_side side, const std::string& list) {
     entries_by_name<json> all;
-    if (side == CULVERT_CLIENT && root.contains("proxies")) {
-        for (const json& proxy : root["proxies"]) {
-            all.emplace(proxy["name"].get<std::string>(), &proxy);
+    if (side == CULVERT_CLIENT && root.contains(list)) {
+        for (const json& entry : root[list]) {
+            all.emplace(entry["name"].get<std::string>(), &entry);
         }
     }
     return all;
 }
 
-file_digests files_of(const json& proxy, const settings& compared) {
-    const auto found = compared.proxy_files.find(proxy["name"].get_ref<const std::string&>());
-    return found == compared.proxy_files.end() ? file_digests() : found->second;
+file_digests files_of(const std::string& list, const json& entry, const settings& compared) {
+    const auto found = compared.entry_files.find({list, entry["name"]});
+    return found == compared.entry_files.end() ? file_digests() : found->second;
 }
 
 /// Keys come and go with their plugins, which are compared on their own.
@@ -87,13 +87,17 @@ changes compare(const configuration& running, const configuration& fresh) {
     found.plugins =
         compare_by_name(plugins_in(before.plugins), plugins_in(after.plugins), is_same_plugin);
 
-    const auto is_same_proxy = [&](const json& old, const json& proxy) {
-        const auto* type = after.plugins.find(CULVERT_PROXY_ID, proxy["type"].get<std::string>());
-        return old == proxy && files_of(old, before.compared) == files_of(proxy, after.compared) &&
-               !found.outdates(*type);
+    const auto compare_list = [&](const std::string& list, std::string_view interface_id) {
+        const auto is_same = [&](const json& old, const json& entry) {
+            const auto* type = after.plugins.find(interface_id, entry["type"].get<std::string>());
+            return old == entry && !found.outdates(*type) &&
+                   files_of(list, old, before.compared) == files_of(list, entry, after.compared);
+        };
+        return compare_by_name(entries_in(before.root, before.side, list),
+                               entries_in(after.root, after.side, list), is_same);
     };
-    found.proxies = compare_by_name(proxies_in(before.root, before.side),
-                                    proxies_in(after.root, after.side), is_same_proxy);
+    found.proxies = compare_list("proxies", CULVERT_PROXY_ID);
+    found.visitors = compare_list("visitors", CULVERT_VISITOR_ID);
     return found;
 }
 

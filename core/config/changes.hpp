@@ -17,12 +17,14 @@ struct name_changes {
 };
 
 struct changes {
-    /// A proxy is also changed when the plugin of its type is, or that plugin's keys.
+    /// Either is also changed when the plugin of its type is, or that plugin's keys.
     name_changes proxies;
+    name_changes visitors;
+
     name_changes plugins;
 
-    /// Paths, such as "auth.token", of the keys outside `proxies` that have another value, or name
-    /// a file that has other contents. Never the values: they may be secret.
+    /// Paths, such as "auth.token", of the keys outside these lists that have another value, or
+    /// name a file that has other contents. Never the values: they may be secret.
     std::set<std::string> keys;
 
     /// The plugins that own any of `keys`.

@@ -88,8 +88,8 @@ bool is_safe_text(std::string_view text, const json& key) {
 } // namespace
 
 json checker::check(const location& at, const json& key) {
-    if (schema::is_proxy(key)) {
-        return check_proxy(at);
+    if (schema::is_entry(key)) {
+        return check_entry(at, whole_->keys_of(key));
     }
     const node& written = *at.written;
     if (written.is<node::object>() && type_of(key) == "object") {
@@ -105,16 +105,16 @@ json checker::check(const location& at, const json& key) {
     return {};
 }
 
-json checker::check_proxy(const location& at) {
+json checker::check_entry(const location& at, const typed_keys& types) {
     const node* type = at.written->find("type");
-    const json& type_key = whole_->any_proxy["properties"]["type"];
-    const auto keys = whole_->proxy_types.find(type == nullptr || is_unset(*type, type_key)
-                                                   ? type_key["default"].get<std::string_view>()
-                                                   : type->text());
-    type_is_unknown_ = keys == whole_->proxy_types.end();
-    json proxy = check(at, type_is_unknown_ ? whole_->any_proxy : keys->second);
+    const json& type_key = types.any["properties"]["type"];
+    const auto keys = type == nullptr || is_unset(*type, type_key)
+                          ? types.by_type.find(type_key.value("default", ""))
+                          : types.by_type.find(type->text());
+    type_is_unknown_ = keys == types.by_type.end();
+    json entry = check(at, type_is_unknown_ ? types.any : keys->second);
     type_is_unknown_ = false;
-    return proxy;
+    return entry;
 }
 
 json checker::check_group(const location& at, const json& group) {

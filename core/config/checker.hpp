@@ -31,7 +31,7 @@ private:
     using json = nlohmann::json;
     using members = std::map<std::string_view, const node*>;
 
-    json check_proxy(const location& at);
+    json check_entry(const location& at, const typed_keys& types);
     json check_group(const location& at, const json& group);
     json check_map(const location& at, const json& values);
     json check_array(const location& at, const json& key);
@@ -50,7 +50,7 @@ private:
     const schema* whole_ = nullptr;
     const removals* removed_ = nullptr;
     bool strict_ = true;
-    bool type_is_unknown_ = false; ///< Of the proxy being checked, whose keys nobody knows then.
+    bool type_is_unknown_ = false; ///< Of the entry being checked, whose keys nobody knows then.
     bool is_unused_ = false; ///< Under a key whose `x-if` does not hold, where nothing is required.
     std::size_t unknown_keys_ = 0;
     std::unordered_map<const json*, plugin::validator> validators_;

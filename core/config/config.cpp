@@ -53,12 +53,12 @@ std::vector<const json*> security_keys(const plugin::catalog& plugins) {
     return layer == nullptr ? std::vector<const json*>() : layer->owner->keys(CULVERT_CLIENT);
 }
 
-void keep_proxies(json& root, const std::vector<std::size_t>& indexes) {
+void keep_entries(json& list, const std::vector<std::size_t>& indexes) {
     json kept = json::array();
     for (const std::size_t index : indexes) {
-        kept.push_back(std::move(root["proxies"][index]));
+        kept.push_back(std::move(list[index]));
     }
-    root["proxies"] = std::move(kept);
+    list = std::move(kept);
 }
 
 /// The document and the schemas lay between blocks that stay, where `free` keeps their pages.
@@ -98,7 +98,9 @@ configuration::contents::read(const load_options& options) {
             across_keys.check_server();
         } else {
             across_keys.check_client(security_keys(plugins));
-            keep_proxies(root, across_keys.check_proxies());
+            const auto running = across_keys.check_entries();
+            keep_entries(root["proxies"], running.proxies);
+            keep_entries(root["visitors"], running.visitors);
         }
     }
     found.throw_errors();
@@ -169,7 +171,7 @@ std::vector<std::string> configuration::watched_paths() const {
     for (const auto& [path, key] : contents_->compared.keys) {
         std::ranges::for_each(key.files, watch, &file_digests::value_type::first);
     }
-    for (const auto& [name, files] : contents_->compared.proxy_files) {
+    for (const auto& [name, files] : contents_->compared.entry_files) {
         std::ranges::for_each(files, watch, &file_digests::value_type::first);
     }
     return {paths.begin(), paths.end()};

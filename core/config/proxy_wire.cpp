@@ -86,8 +86,8 @@ node parse_body(std::string_view body) {
 } // namespace
 
 proxy_wire::proxy_wire(const schema& composed)
-    : default_type_(composed.any_proxy["properties"]["type"]["default"]) {
-    for (const auto& [name, keys] : composed.proxy_types) {
+    : default_type_(composed.proxies.any["properties"]["type"]["default"]) {
+    for (const auto& [name, keys] : composed.proxies.by_type) {
         proxy_type& type = types_[name];
         try {
             type.keys = collect_fields(keys, {}, type);

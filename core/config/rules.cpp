@@ -12,8 +12,6 @@
 #include <fmt/format.h>
 
 #include <cstring>
-#include <unordered_map>
-#include <unordered_set>
 
 #include <sys/utsname.h>
 
@@ -98,50 +96,6 @@ void rules::check_client(const std::vector<const nlohmann::json*>& security_keys
             warn_of_unused(value(plugin::as_value(keys)), root_);
         }
     }
-}
-
-std::vector<std::size_t> rules::check_proxies() {
-    const std::vector<value> start = config_["start"].elements();
-    std::unordered_set<std::string> started;
-    for (const value name : start) {
-        started.insert(name.text());
-    }
-
-    std::vector<std::size_t> running;
-    std::unordered_map<std::string, std::uint32_t> lines_by_name;
-    const std::vector<value> proxies = config_["proxies"].elements();
-    const location list = root_["proxies"];
-    for (std::size_t index = 0; index < proxies.size(); ++index) {
-        const value proxy = proxies[index];
-        const location at = list.element(index);
-        const std::string name = proxy["name"].text();
-        const auto [first, is_new] = lines_by_name.emplace(name, at["name"].line);
-        if (!is_new && !name.empty()) {
-            found_->error(at["name"],
-                          fmt::format("proxy name [{}] is duplicated; the first is on line {}",
-                                      plugin::printable(name), first->second));
-        }
-        if (!proxy["enabled"].boolean() || (!started.empty() && !started.contains(name))) {
-            continue;
-        }
-        running.push_back(index);
-        if (!proxy["localPort"].present() && !found_->has_error(at["localPort"])) {
-            found_->error(at["localPort"], "required; expected the port of the local service");
-        }
-        check_web_server_stays_private(proxy, at);
-        check_health_request(proxy["healthCheck"], at["healthCheck"]);
-        if (proxy["transport"]["useCompression"].boolean()) {
-            require_layer("compression", at["transport"]["useCompression"]);
-        }
-    }
-
-    for (std::size_t index = 0; index < start.size(); ++index) {
-        if (const std::string name = start[index].text(); !lines_by_name.contains(name)) {
-            found_->warning(root_["start"].element(index),
-                            fmt::format("no proxy is named \"{}\"", plugin::printable(name)));
-        }
-    }
-    return running;
 }
 
 void rules::check_allowed_ports() {

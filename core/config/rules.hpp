@@ -23,10 +23,21 @@ public:
     /// `security_keys` are the object schemas of the keys that the security layer reads.
     void check_client(const std::vector<const nlohmann::json*>& security_keys);
 
-    /// The indexes of the proxies that are to run.
-    [[nodiscard]] std::vector<std::size_t> check_proxies();
+    /// The indexes of those that are to run.
+    struct running_entries {
+        std::vector<std::size_t> proxies;
+        std::vector<std::size_t> visitors;
+    };
+
+    [[nodiscard]] running_entries check_entries();
 
 private:
+    /// Adds all names in `list` to `known`.
+    [[nodiscard]] std::vector<std::size_t> running_in(std::string_view list, std::string_view noun,
+                                                      std::set<std::string>& known);
+    void check_proxy(value proxy, const location& at);
+    void check_visitors(const std::vector<std::size_t>& running);
+    void require_key(value entry, const location& at, std::string_view key, std::string_view what);
     void check_allowed_ports();
     void check_heartbeats();
     void check_dialing();

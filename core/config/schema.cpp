@@ -4,12 +4,14 @@
 #include "common_schema.hpp"
 #include "config/config.hpp"
 #include "config/sources.hpp"
+#include "owner_schema.hpp"
 #include "plugin/key_set.hpp"
 #include "plugin/module.hpp"
 #include "proxy_schema.hpp"
 #include "server_schema.hpp"
+#include "visitor_schema.hpp"
 
-#include <culvert/abi/proxy.h>
+#include <culvert/abi/visitor.h>
 
 namespace culvert::config {
 namespace {
@@ -79,42 +81,53 @@ json closed(json keys) {
 }
 
 /// With `if` and `then`, an editor reports the mistakes of one type; with `oneOf`, those of all.
-json proxy_for_editors(const schema& composed) {
-    json proxy = composed.any_proxy;
-    const json default_type = proxy["properties"]["type"]["default"];
-    for (const auto& [type, keys] : composed.proxy_types) {
+json entry_for_editors(const typed_keys& composed) {
+    json entry = composed.any;
+    const std::string default_type = entry["properties"]["type"].value("default", "");
+    for (const auto& [type, keys] : composed.by_type) {
         json condition;
         condition["properties"]["type"]["const"] = type;
         if (default_type != type) {
             condition["required"].push_back("type");
         }
-        proxy["allOf"].push_back({{"if", condition}, {"then", closed(keys)}});
+        entry["allOf"].push_back({{"if", condition}, {"then", closed(keys)}});
     }
-    return proxy;
+    return entry;
+}
+
+typed_keys compose_types(std::string_view interface_id, std::string_view common_keys,
+                         const plugin::catalog& plugins) {
+    typed_keys composed;
+    plugin::key_set shared;
+    shared.add(with_plugin_names(json::parse(common_keys), plugins), core_owner);
+    for (const plugin::provision* type : plugins.all(interface_id)) {
+        plugin::key_set keys = shared;
+        if (interface_id == CULVERT_PROXY_ID &&
+            plugins.find(CULVERT_VISITOR_ID, type->name) != nullptr) {
+            keys.add(json::parse(owner_schema), core_owner);
+        }
+        if (const json* own = type->owner->keys_of(*type)) {
+            keys.add(*own, plugins.path_of(*type->owner));
+        }
+        composed.by_type.emplace(type->name, std::move(keys).take());
+    }
+    composed.any = std::move(shared).take();
+    return composed;
 }
 
 } // namespace
 
 schema::schema(culvert_side side, const plugin::catalog& plugins)
-    : root(compose_root(side, plugins)) {
-    plugin::key_set shared;
-    shared.add(with_plugin_names(json::parse(proxy_schema), plugins), core_owner);
-    for (const plugin::provision* type : plugins.all(CULVERT_PROXY_ID)) {
-        plugin::key_set keys = shared;
-        if (const json* own = type->owner->proxy_keys(type->name)) {
-            keys.add(*own, plugins.path_of(*type->owner));
-        }
-        proxy_types.emplace(type->name, std::move(keys).take());
-    }
-    any_proxy = std::move(shared).take();
-}
+    : root(compose_root(side, plugins)),
+      proxies(compose_types(CULVERT_PROXY_ID, proxy_schema, plugins)),
+      visitors(compose_types(CULVERT_VISITOR_ID, visitor_schema, plugins)) {}
 
 std::string composed_schema(culvert_side side, const plugin::catalog& plugins) {
     const schema composed(side, plugins);
     json whole = closed(composed.root);
     for_each_key(whole, [&](json& key) {
-        if (schema::is_proxy(key)) {
-            key = proxy_for_editors(composed);
+        if (schema::is_entry(key)) {
+            key = entry_for_editors(composed.keys_of(key));
         }
     });
     return whole.dump(2);

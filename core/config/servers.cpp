@@ -58,7 +58,7 @@ std::vector<server_entry> servers_in(value config, const plugin::catalog& plugin
 std::shared_ptr<const culvert_value> for_server(value config, const server_entry& server) {
     json derived = json::object();
     for (const auto& [key, member] : plugin::as_json(config.raw())->items()) {
-        if (key != "proxies" && key != "servers") {
+        if (key != "proxies" && key != "visitors" && key != "servers") {
             derived[key] = member;
         }
     }

@@ -22,7 +22,7 @@ struct server_entry {
 /// The entries of `servers`, or else the one that the top-level keys make.
 [[nodiscard]] std::vector<server_entry> servers_in(value config, const plugin::catalog& plugins);
 
-/// A config that has only this server, in the top-level keys, and no proxies.
+/// A config that has only this server, in the top-level keys, and no proxies or visitors.
 [[nodiscard]] std::shared_ptr<const culvert_value> for_server(value config,
                                                               const server_entry& server);
 

@@ -81,17 +81,17 @@ settings::settings(const json& root, const schema& composed, culvert_side side,
                    const plugin::catalog& plugins) {
     file_finder finder;
     const auto record = [&](const std::string& path, const json& key, const json& value) {
-        if (!key.contains("items") || !schema::is_proxy(key["items"])) {
+        if (!key.contains("items") || !schema::is_entry(key["items"])) {
             keys[path] = {.value = value,
                           .files = finder.files_in(value, key),
                           .reload = key.value("x-reload", ""),
                           .is_default = value.is_null() || value == key.value("default", json())};
             return;
         }
-        for (const json& proxy : value) {
-            file_digests files = finder.files_in(proxy, composed.proxy_types.at(proxy["type"]));
-            if (!files.empty()) {
-                proxy_files.emplace(proxy["name"].get<std::string>(), std::move(files));
+        const auto& types = composed.keys_of(key["items"]).by_type;
+        for (const json& entry : value) {
+            if (auto files = finder.files_in(entry, types.at(entry["type"])); !files.empty()) {
+                entry_files[{path, entry["name"]}] = std::move(files);
             }
         }
     };

@@ -1,4 +1,4 @@
-// What a reload compares: each key outside `proxies` with its owner and its notes, and the contents
+// What a reload compares: each key outside the lists with its owner and its notes, and the contents
 // of the files that keys name, as they were when the config was loaded.
 #pragma once
 
@@ -22,8 +22,10 @@ struct settings {
     settings(const nlohmann::json& root, const schema& composed, culvert_side side,
              const plugin::catalog& plugins);
 
-    std::map<std::string, setting> keys;             ///< By path, such as "auth.token".
-    std::map<std::string, file_digests> proxy_files; ///< By name, for the proxies that have any.
+    std::map<std::string, setting> keys; ///< By path, such as "auth.token".
+
+    /// For the proxies and visitors that have any: by the list's path, and the name.
+    std::map<std::pair<std::string, std::string>, file_digests> entry_files;
 };
 
 } // namespace culvert::config

@@ -21,7 +21,7 @@ using source_visitor = std::function<void(json&, const std::string&, const json&
 
 void for_each_source(json& given, const json& key, const location& at,
                      const source_visitor& visit) {
-    if (given.is_array() && !schema::is_proxy(key["items"])) {
+    if (given.is_array() && !schema::is_entry(key["items"])) {
         for (std::size_t index = 0; index < given.size(); ++index) {
             for_each_source(given[index], key["items"], at.element(index), visit);
         }

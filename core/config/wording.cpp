@@ -10,7 +10,11 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::string_view proxy_prefix = "proxies[";
+/// "proxies[" or "visitors[" if the path leads into one of those lists, else empty.
+std::string_view list_of(std::string_view path) {
+    const auto prefix = path.substr(0, path.find('[') + 1);
+    return prefix == "proxies[" || prefix == "visitors[" ? prefix : "";
+}
 
 std::string a_value_of(const std::string& type) {
     if (type == "boolean") {
@@ -76,8 +80,8 @@ std::string did_you_mean(const std::optional<std::string>& guess, std::string_vi
 
 void list_paths(const json& key, const std::string& path, const schema& whole,
                 std::vector<std::string>& paths) {
-    if (schema::is_proxy(key)) {
-        for (const auto& [type, keys] : whole.proxy_types) {
+    if (schema::is_entry(key)) {
+        for (const auto& [type, keys] : whole.keys_of(key).by_type) {
             list_paths(keys, path, whole, paths);
         }
     } else if (key.contains("items")) {
@@ -135,6 +139,11 @@ std::string advice_on_unknown_key(const location& at, const json& group, const s
     }
 
     candidates.clear();
+    const auto list = list_of(at.path);
+    if (!list.empty()) { // Its own keys win a tie.
+        const std::string key(list.substr(0, list.size() - 1));
+        list_paths(whole.root["properties"][key], key, whole, candidates);
+    }
     list_paths(whole.root, "", whole, candidates);
     const auto elsewhere = nearest(name, candidates);
     if (!elsewhere) {
@@ -143,14 +152,14 @@ std::string advice_on_unknown_key(const location& at, const json& group, const s
     if (name.find('.') != std::string::npos) {
         return did_you_mean(elsewhere, ", with an object for each part");
     }
-    if (!at.path.starts_with(proxy_prefix)) {
+    if (list.empty()) {
         return did_you_mean(elsewhere);
     }
-    if (!elsewhere->starts_with(proxy_prefix)) {
-        return did_you_mean(elsewhere, ", at the top level");
+    if (const auto other = list_of(*elsewhere); other != list) {
+        return did_you_mean(elsewhere, other.empty() ? ", at the top level" : "");
     }
-    const auto within_proxy = [](std::string_view path) { return path.substr(path.find(']')); };
-    return within_proxy(*elsewhere) == within_proxy(at.path) ? "; it is for another proxy type"
+    const auto within_entry = [](std::string_view path) { return path.substr(path.find(']')); };
+    return within_entry(*elsewhere) == within_entry(at.path) ? "; it is for another proxy type"
                                                              : did_you_mean(elsewhere);
 }
 

@@ -24,5 +24,5 @@ target_compile_definitions(culvert_plugin PRIVATE BOOST_DLL_USE_STD_FS)
 embed_schemas(culvert_plugin manifest)
 
 # Apart from the catalog, so that what only reads configs need not link the loops.
-add_library(culvert_host STATIC host.cpp lookup.cpp proxy_tables.cpp)
+add_library(culvert_host STATIC host.cpp lookup.cpp proxy_tables.cpp visitor_tables.cpp)
 target_link_libraries(culvert_host PUBLIC culvert_io culvert_plugin PRIVATE nlohmann_json::nlohmann_json)

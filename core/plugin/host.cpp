@@ -109,8 +109,10 @@ const void* find_table(const char* interface_id) noexcept {
         {CULVERT_PROXY_HOST_ID, &plugin::proxy_table()},
         {CULVERT_ROUTES_ID, &plugin::routes_table()},
         {CULVERT_SEEDS_ID, &seed_table},
+        {CULVERT_SESSIONS_ID, &plugin::sessions_table()},
         {CULVERT_THREADS_ID, &io::threads_table()},
         {CULVERT_VALUES_ID, &plugin::values_table()},
+        {CULVERT_VISITOR_HOST_ID, &plugin::visitor_table()},
     };
     for (const auto& [id, table] : tables) {
         if (id == interface_id) {

@@ -4,7 +4,7 @@
 #include "plugin/elf.hpp"
 #include "plugin/printable.hpp"
 
-#include <culvert/abi/proxy.h>
+#include <culvert/abi/visitor.h>
 #include <culvert/base.hpp>
 
 #include <fmt/format.h>
@@ -66,8 +66,8 @@ void check_key(const json& key, const std::string& path) {
     }
     check_named_keys_exist(key, path);
     if (key.contains("x-source") &&
-        (path.starts_with(proxy_definition_prefix) || path.ends_with("[]"))) {
-        refuse_schema(path, "only a named key outside a proxy can be a source");
+        (path.starts_with("proxy.") || path.starts_with("visitor.") || path.ends_with("[]"))) {
+        refuse_schema(path, "only a named key outside a proxy or a visitor can be a source");
     }
 
     for (const char* keyword : {"items", "additionalProperties"}) {
@@ -83,13 +83,8 @@ void check_key(const json& key, const std::string& path) {
 }
 
 bool has_a_use(std::string_view definition, const std::vector<provision>& provides) {
-    if (!definition.starts_with(proxy_definition_prefix)) {
-        return definition == "common" || definition == "server" || definition == "client";
-    }
-    return std::ranges::any_of(provides, [&](const provision& provided) {
-        return provided.interface_id == CULVERT_PROXY_ID &&
-               provided.name == definition.substr(proxy_definition_prefix.size());
-    });
+    return definition == "common" || definition == "server" || definition == "client" ||
+           (!definition.empty() && std::ranges::count(provides, definition, definition_name) > 0);
 }
 
 provision to_provision(const json& entry) {
@@ -106,11 +101,20 @@ provision to_provision(const json& entry) {
     provided.reads = entry.value("reads", provided.reads);
     provided.offers = entry.value("offers", provided.offers);
     provided.keeps_work = entry.value("keepsWork", false);
+    provided.bare_signals = entry.value("bareSignals", false);
+    provided.takes = entry.value("takes", "");
     provided.extensions = entry.value("extensions", provided.extensions);
     return provided;
 }
 
 } // namespace
+
+std::string definition_name(const provision& provided) {
+    if (provided.interface_id == CULVERT_PROXY_ID) {
+        return "proxy." + provided.name;
+    }
+    return provided.interface_id == CULVERT_VISITOR_ID ? "visitor." + provided.name : "";
+}
 
 manifest_reader::manifest_reader() : validator_(json::parse(manifest_schema)) {}
 
@@ -139,8 +143,8 @@ manifest manifest_reader::read_from(const std::string& path) {
     }
     for (const auto& [name, keys] : result.definitions.items()) {
         if (!has_a_use(name, result.provides)) {
-            refuse_schema(name, "expected common, server, client, or proxy.NAME for a proxy type "
-                                "that the plugin provides");
+            refuse_schema(name, "expected common, server, client, or proxy.NAME or visitor.NAME "
+                                "for a type that the plugin provides");
         }
         check_key(keys, name);
     }

@@ -8,8 +8,9 @@
 
 namespace culvert::plugin {
 
-/// Starts the name of the definition that holds a proxy type's keys.
-inline constexpr std::string_view proxy_definition_prefix = "proxy.";
+/// The name of the definition that holds the keys of a proxy type or of its visitors. Empty for any
+/// other provision.
+[[nodiscard]] std::string definition_name(const provision& provided);
 
 struct manifest {
     std::string name;

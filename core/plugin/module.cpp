@@ -39,8 +39,8 @@ std::vector<const nlohmann::json*> module::keys(culvert_side side) const {
     return parts;
 }
 
-const nlohmann::json* module::proxy_keys(std::string_view type) const {
-    return definition(fmt::format("{}{}", proxy_definition_prefix, type));
+const nlohmann::json* module::keys_of(const provision& type) const {
+    return definition(definition_name(type));
 }
 
 void module::try_once() {

@@ -32,8 +32,8 @@ public:
     /// The object schemas of the keys that the plugin adds to one end's config.
     [[nodiscard]] std::vector<const nlohmann::json*> keys(culvert_side side) const;
 
-    /// The object schema of a proxy type's own keys, or null if it has none.
-    [[nodiscard]] const nlohmann::json* proxy_keys(std::string_view type) const;
+    /// The object schema of the own keys of a proxy type or a visitor, or null if it has none.
+    [[nodiscard]] const nlohmann::json* keys_of(const provision& type) const;
 
     /// Holds the trial, unless it has been passed or there is no program for it. Throws `failure`.
     void try_once();

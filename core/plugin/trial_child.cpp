@@ -5,12 +5,14 @@
 #include "plugin/manifest.hpp"
 
 #include <culvert/abi/auth.h>
+#include <culvert/abi/command.h>
 #include <culvert/abi/format.h>
 #include <culvert/abi/front.h>
 #include <culvert/abi/layer.h>
 #include <culvert/abi/proxy.h>
 #include <culvert/abi/resolver.h>
 #include <culvert/abi/transport.h>
+#include <culvert/abi/visitor.h>
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -45,6 +47,14 @@ void inspect_table(const library& code, const provision& provided) {
         table.require(&culvert_proxy::open_entry, "open_entry");
         table.require(&culvert_proxy::open_service, "open_service");
         table.require(&culvert_proxy::serve, "serve");
+    } else if (id == CULVERT_VISITOR_ID) {
+        table.require(&culvert_visitor_type::open, "open");
+    } else if (id == CULVERT_BROKER_ID) {
+        table.require(&culvert_broker::create, "create");
+        table.require(&culvert_broker::join, "join");
+        table.require(&culvert_broker::on_message, "on_message");
+    } else if (id == CULVERT_COMMAND_ID) {
+        table.require(&culvert_command::start, "start");
     } else if (id == CULVERT_FRONT_ID) {
         table.require(&culvert_front::open, "open");
     } else if (id == CULVERT_AUTH_ID) {

@@ -2,6 +2,7 @@
 
 #include "session/control.hpp"
 
+#include <culvert/frp_keys.hpp>
 #include <culvert/secret.hpp>
 
 #include <fmt/core.h>
@@ -59,7 +60,7 @@ io::task<admitted_client> admit_by_proof(const session::setup& tools, const orig
 }
 
 /// A run id is in every log line, so it is no credential. `signed_for` is whether a good one came.
-bool comes_from(const session_card& owner, const origin& from, const wire::new_work_conn& offered,
+bool comes_from(const session_card& owner, const origin& from, std::string_view work_key,
                 bool signed_for) {
     if (owner.from.multiplexed || from.multiplexed) {
         return from.serial == owner.from.serial;
@@ -68,7 +69,7 @@ bool comes_from(const session_card& owner, const origin& from, const wire::new_w
         return false;
     }
     if (owner.terms.has(wire::extension::work_key)) {
-        return same_secret(offered.work_key, owner.terms.work_key);
+        return same_secret(work_key, owner.terms.work_key);
     }
     return signed_for ||
            (same_ip(from.peer, owner.from.peer) && from.forwarded == owner.from.forwarded);
@@ -132,12 +133,54 @@ io::task<card_ptr> admit_work(const shared_state& shared, const origin& from,
             }
         }
     }
-    if (!comes_from(*owner, from, offered, signed_for)) {
+    if (!comes_from(*owner, from, offered.work_key, signed_for)) {
         throw refused(
             fmt::format("the work connection does not belong to the session with run id [{:.64}]",
                         offered.run_id));
     }
     co_return owner;
+}
+
+admitted_visitor admit_visitor(shared_state& shared, const origin& from,
+                               const wire::new_visitor_conn& asked) {
+    const auto found = shared.public_routes.find({CULVERT_VISITORS_TABLE, asked.proxy_name});
+    if (!found) {
+        throw refused(fmt::format("custom listener for [{:.512}] doesn't exist", asked.proxy_name));
+    }
+    admitted_visitor visitor{found.chosen->proxy, shared.run_ids.holder_of(asked.run_id)};
+    if (visitor.session && !comes_from(*visitor.session, from, asked.work_key, false)) {
+        visitor.session = nullptr;
+    }
+    const culvert_signature signature{asked.timestamp, text(asked.sign_key)};
+    try {
+        check_visitor(*visitor.proxy, visitor.session ? visitor.session->user : "", &signature);
+        // It has shown no other credential, and anyone can sign with an empty key.
+        if (!visitor.session &&
+            value(visitor.proxy->definition.get())["secretKey"].text().empty()) {
+            throw refused(
+                fmt::format("visitor connection of [{}] needs a secretKey", asked.proxy_name));
+        }
+    } catch (const refused& cause) {
+        throw refused(
+            fmt::format("{}{}", cause.what(), visitor.session ? "" : " (it has no session)"));
+    }
+    return visitor;
+}
+
+void check_visitor(const target& proxy, const std::string& user,
+                   const culvert_signature* signature) {
+    const value keys(proxy.definition.get());
+    if (signature != nullptr &&
+        !same_secret(view(signature->key),
+                     frp_signature(keys["secretKey"].text(), signature->timestamp))) {
+        throw refused(fmt::format("visitor connection of [{}] auth failed", proxy.proxy_name));
+    }
+    const auto allowed = keys["allowUsers"].elements();
+    const auto names_user = [&](value each) { return each.text() == user || each.text() == "*"; };
+    if (allowed.empty() ? user != proxy.owner->user : std::ranges::none_of(allowed, names_user)) {
+        throw refused(fmt::format("visitor connection of [{}] user [{:.256}] not allowed",
+                                  proxy.proxy_name, user));
+    }
 }
 
 } // namespace culvert::server

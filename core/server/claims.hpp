@@ -6,6 +6,8 @@
 #include "session/authenticator.hpp"
 #include "session/terms.hpp"
 
+#include <culvert/abi/session.h>
+
 #include <mutex>
 #include <unordered_map>
 
@@ -26,6 +28,8 @@ struct session_card {
 
     /// Null once the session has released everything. Only for use on `home`.
     client_session* live = nullptr;
+
+    std::shared_ptr<culvert_session> for_plugins;
 };
 
 using card_ptr = std::shared_ptr<const session_card>;

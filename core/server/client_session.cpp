@@ -1,6 +1,7 @@
 #include "server/client_session.hpp"
 
 #include "io/log.hpp"
+#include "server/plugin_session.hpp"
 
 namespace culvert::server {
 namespace {
@@ -48,7 +49,8 @@ client_session::client_session(shared_state& shared, const origin& from, stream*
       pool_count_(
           count_of(std::min(client.login.pool_count,
                             shared.setup.get()->config()["transport"]["maxPoolCount"].integer()))),
-      hand_over_(client.login.hand_over) {
+      hand_over_(client.login.hand_over), seats_(shared.message_takers, card_) {
+    card_->for_plugins = std::make_shared<plugin_session>(card_);
     const auto& login = client.login;
     log::info("[{}] client login info: ip [{}] version [{:.64}] hostname [{:.256}] os [{:.64}] "
               "arch [{:.64}]",
@@ -156,6 +158,8 @@ void client_session::on_message(wire::message received) {
         if (heartbeats_waiting_ < most_heartbeats_waiting) {
             tasks_.spawn(answer(std::move(*heartbeat)));
         }
+    } else if (auto* message = std::get_if<wire::foreign>(&received)) {
+        seats_.take(std::move(*message));
     } else if (proxies_) {
         proxies_->take(std::move(received));
     }
@@ -209,6 +213,12 @@ void client_session::accept_work(stream work) {
     }
 }
 
+void client_session::send(const wire::foreign& message) {
+    if (control_) {
+        control_->send(message);
+    }
+}
+
 io::task<> client_session::visit(card_ptr target, void (client_session::*errand)(io::ticket)) {
     std::function<void(io::ticket)> on_its_loop = [target, errand](io::ticket waiting) {
         if (target->live != nullptr) {
@@ -229,6 +239,7 @@ void client_session::step_aside(io::ticket waiting) {
 }
 
 void client_session::revise(const config::changes& changed, session::aftermath& report) {
+    seats_.revise(changed);
     if (proxies_) {
         proxies_->revise(changed, report);
         if (changed.keys.contains("transport.heartbeatTimeout")) {

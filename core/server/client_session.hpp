@@ -41,6 +41,9 @@ public:
 
     void accept_work(stream work);
 
+    /// For a plugin's message. Does nothing before the login is complete.
+    void send(const wire::foreign& message);
+
     /// Null before the login is complete, and while draining.
     [[nodiscard]] const registrar* proxies() const noexcept {
         return proxies_ ? &*proxies_ : nullptr;
@@ -79,6 +82,7 @@ private:
     std::optional<session::control> control_;
     std::optional<work_supply> supply_;
     std::optional<registrar> proxies_;
+    broker_seats seats_;
     std::uint64_t work_received_ = 0;
     std::size_t heartbeats_waiting_ = 0;
     std::optional<culvert_ending> ending_;

@@ -69,27 +69,6 @@ io::task<> await_dial_report(const target& proxy, delivery& parcel) {
     }
 }
 
-/// Outlives the session, and throws `failure` if that ends first.
-io::task<stream> fetch_work(target_ptr proxy, endpoints user) {
-    const auto parcel = std::make_shared<delivery>();
-    std::function<void(io::ticket)> errand = [=, parcel = parcel.get()](const io::ticket& waiting) {
-        if (auto* supply = supply_of(*proxy)) {
-            proxy->owner->live->spawn(deliver_work(*supply, proxy, user, parcel, waiting));
-        }
-    };
-    co_await io::visit(*proxy->owner->home, std::move(errand), parcel);
-    if (parcel->work && !proxy->group.empty() && proxy->owner->terms.has(session::dial_reports)) {
-        co_await await_dial_report(*proxy, *parcel);
-    }
-    if (!parcel->work) {
-        if (parcel->problem == CULVERT_FAILURE_UNANSWERED) {
-            proxy->rest();
-        }
-        throw failure(parcel->problem);
-    }
-    co_return std::move(parcel->work);
-}
-
 io::task<stream> fetch_counted_work(target_ptr proxy, endpoints user) {
     auto work = co_await fetch_work(proxy, user);
     co_return io::with_counters(std::move(work), proxy->path.counters());
@@ -149,6 +128,12 @@ public:
         proxy().attach(tag, std::move(state));
     }
 
+    [[nodiscard]] culvert_session& session() const override { return *proxy().owner->for_plugins; }
+
+    void admit(const std::string& user, const culvert_signature* signature) const override {
+        check_visitor(proxy(), user, signature);
+    }
+
 private:
     [[nodiscard]] const target& proxy() const noexcept { return *way_.chosen->proxy; }
 
@@ -188,6 +173,26 @@ void forward_user(const routes::choice& way, stream user) {
     io::hand_over(std::move(user), *way.chosen->proxy->owner->home, [way](stream arrived) {
         io::loop::current().tasks().spawn(try_member(way, std::move(arrived)));
     });
+}
+
+io::task<stream> fetch_work(target_ptr proxy, endpoints user) {
+    const auto parcel = std::make_shared<delivery>();
+    std::function<void(io::ticket)> errand = [=, parcel = parcel.get()](const io::ticket& waiting) {
+        if (auto* supply = supply_of(*proxy)) {
+            proxy->owner->live->spawn(deliver_work(*supply, proxy, user, parcel, waiting));
+        }
+    };
+    co_await io::visit(*proxy->owner->home, std::move(errand), parcel);
+    if (parcel->work && !proxy->group.empty() && proxy->owner->terms.has(session::dial_reports)) {
+        co_await await_dial_report(*proxy, *parcel);
+    }
+    if (!parcel->work) {
+        if (parcel->problem == CULVERT_FAILURE_UNANSWERED) {
+            proxy->rest();
+        }
+        throw failure(parcel->problem);
+    }
+    co_return std::move(parcel->work);
 }
 
 handle request_work(target_ptr proxy, const endpoints& user, outcome_handler on_work) {

@@ -17,6 +17,9 @@ void forward_user(const target_ptr& proxy, stream user);
 /// The same, and goes on to the other members of a group.
 void forward_user(const routes::choice& way, stream user);
 
+/// A work connection on this loop. Throws `failure`, also if the session ends first.
+io::task<stream> fetch_work(target_ptr proxy, endpoints user);
+
 /// As in abi/proxy.h.
 [[nodiscard]] handle request_work(target_ptr proxy, const endpoints& user, outcome_handler on_work);
 

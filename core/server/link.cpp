@@ -2,6 +2,7 @@
 
 #include "io/hand_over.hpp"
 #include "io/log.hpp"
+#include "server/visits.hpp"
 
 #include <culvert/prefixed.hpp>
 
@@ -95,7 +96,7 @@ io::task<> link::establish(stream connection, const plugin::provision& transport
 io::task<> link::accept_streams() {
     for (std::size_t count = 1;; ++count) {
         auto accepted = co_await io::accept(carrier_);
-        if (!session_ && count > most_streams_before_login) {
+        if (!session_ && !visitor_seen_ && count > most_streams_before_login) {
             throw failure("too many streams before a login");
         }
         tasks_.spawn(greet(std::move(accepted)));
@@ -108,6 +109,8 @@ io::task<> link::greet(stream connection) {
                          .within(greeting_patience, "no first message in time");
         if (const auto* offered = std::get_if<wire::new_work_conn>(&first)) {
             co_await pass_work_on(std::move(connection), *offered);
+        } else if (const auto* asked = std::get_if<wire::new_visitor_conn>(&first)) {
+            co_await receive_visitor(std::move(connection), *asked);
         } else if ((std::holds_alternative<wire::login>(first) ||
                     std::holds_alternative<wire::proof>(first)) &&
                    !std::exchange(login_seen_, true)) {
@@ -151,11 +154,33 @@ io::task<> link::pass_work_on(stream connection, wire::new_work_conn offered) {
     }
 }
 
+io::task<> link::receive_visitor(stream connection, wire::new_visitor_conn asked) {
+    try {
+        visit admitted{.who = admit_visitor(*shared_, from_, asked), .asked = asked};
+        visitor_seen_ = true;
+        silence_.cancel();
+        admitted.ends = {.source = from_.peer, .destination = connection.local()};
+        if (const auto* proxies = session_ ? session_->proxies() : nullptr) {
+            admitted.keeps_session = proxies->in_use().lock();
+        }
+        co_await serve_visit(shared_->setup, connection, std::move(admitted));
+    } catch (const failure& cause) {
+        if (connection) {
+            session::send_and_finish(
+                connection, wire::new_visitor_conn_resp{
+                                .proxy_name = asked.proxy_name.substr(0, longest_echo),
+                                .error = shared_->explain(cause, "register visitor conn error")});
+        }
+        log::warn("register visitor conn error: {} (visitor {})", cause.what(),
+                  to_text(from_.peer));
+    }
+}
+
 void link::drain() {
     if (session_) {
         session_->drain();
     } else {
-        end(CULVERT_RESET);
+        end(visitor_seen_ ? CULVERT_FINISH : CULVERT_RESET);
     }
 }
 

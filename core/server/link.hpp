@@ -1,7 +1,7 @@
 // One connection from a client's transport, from its first byte to its end.
 //
 // It gets the layers that it lacks, and then each stream on it (or the connection itself, without
-// multiplexing) says with its first message what it is: a login, or a work connection.
+// multiplexing) says with its first message what it is: a login, a work connection, or a visitor.
 #pragma once
 
 #include "server/client_session.hpp"
@@ -28,6 +28,7 @@ private:
     io::task<> greet(stream connection);
     io::task<> log_in(stream connection, wire::message first);
     io::task<> pass_work_on(stream connection, wire::new_work_conn offered);
+    io::task<> receive_visitor(stream connection, wire::new_visitor_conn asked);
     void on_silence();
     void complain(const failure& cause) const;
     void end(culvert_ending how);
@@ -37,6 +38,7 @@ private:
     stream carrier_;
     std::optional<client_session> session_;
     bool login_seen_ = false;
+    bool visitor_seen_ = false; ///< One that was admitted, which is as good as a login.
     std::optional<culvert_ending> ending_;
     io::event over_;
     io::timer silence_{bind<&link::on_silence>(this)};

@@ -9,9 +9,6 @@ namespace {
 
 constexpr std::size_t largest_queue = 64 << 20;
 
-/// Longer than any valid name, and short enough that two fit in a reply with every byte escaped.
-constexpr std::size_t longest_echo = 768;
-
 std::size_t weight_of(const wire::message& request) {
     const auto* opening = std::get_if<wire::new_proxy>(&request);
     const auto* closing = std::get_if<wire::close_proxy>(&request);
@@ -165,8 +162,9 @@ void registrar::open(const order& given) {
     proxy.body = body;
     proxy.revision = given.revision;
     proxy.name = std::move(claim);
-    log::info("[{}] new proxy [{}] type [{}] success, at {}", owner_->terms.run_id, name,
-              made_from.type->name, proxy.open->address());
+    log::info("[{}] new proxy [{}] type [{}] success{}{}", owner_->terms.run_id, name,
+              made_from.type->name, proxy.open->address().empty() ? "" : ", at ",
+              proxy.open->address());
     control_->send(wire::new_proxy_resp{
         .proxy_name = name, .remote_addr = proxy.open->address().substr(0, longest_echo)});
 }

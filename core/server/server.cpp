@@ -161,6 +161,7 @@ void server::reload(std::shared_ptr<const session::setup> fresh, const config::c
         warn_if_anonymous(*fresh);
     }
     shared_->setup.replace(std::move(fresh));
+    shared_->message_takers.revise(changed);
     last_changes_ = std::make_shared<config::changes>(changed);
 }
 

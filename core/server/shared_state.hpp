@@ -1,10 +1,14 @@
 // What all of a server's threads have in common.
 #pragma once
 
+#include "server/brokers.hpp"
 #include "server/shared_ports.hpp"
 #include "session/setup.hpp"
 
 namespace culvert::server {
+
+/// Longer than any valid name, and short enough that two fit in a reply with every byte escaped.
+inline constexpr std::size_t longest_echo = 768;
 
 class shared_state {
     std::mutex ports_lock_;
@@ -20,6 +24,7 @@ public:
     shared_ports routed_ports{ports_of("tcp")};
     routes public_routes; ///< Those that plugins lease and find.
     routes groups;
+    brokers message_takers{setup};
 
     [[nodiscard]] ports& ports_of(std::string_view protocol) {
         const std::scoped_lock guard(ports_lock_);

@@ -15,12 +15,14 @@ std::string group_of(value proxy) {
 } // namespace
 
 target::target(const session::current_setup& tools, card_ptr session,
-               std::shared_ptr<const culvert_value> keys, std::uint64_t ordinal)
+               std::shared_ptr<const culvert_value> keys, std::uint64_t ordinal,
+               bool signals_are_bare)
     : owner(std::move(session)), definition(std::move(keys)),
       proxy_name(value(definition.get())["name"].text()), group(group_of(value(definition.get()))),
       path(CULVERT_SERVER, tools, value(definition.get()),
            fmt::format("[{}] [{}]", owner->terms.run_id, proxy_name)),
-      patience(tools.get()->config()["userConnTimeout"].integer()), revision(ordinal) {}
+      patience(tools.get()->config()["userConnTimeout"].integer()), revision(ordinal),
+      bare_signals(signals_are_bare) {}
 
 void target::close() const {
     const std::scoped_lock guard(lock_);

@@ -10,7 +10,8 @@ namespace culvert::server {
 class target : public std::enable_shared_from_this<target> {
 public:
     target(const session::current_setup& tools, card_ptr session,
-           std::shared_ptr<const culvert_value> keys, std::uint64_t ordinal);
+           std::shared_ptr<const culvert_value> keys, std::uint64_t ordinal,
+           bool signals_are_bare = false);
 
     [[nodiscard]] bool is_open() const noexcept { return open_; }
 
@@ -32,6 +33,7 @@ public:
     session::proxy_path path;
     std::chrono::seconds patience;
     std::uint64_t revision; ///< 0 toward frp.
+    bool bare_signals;      ///< As in the manifest of its type.
 
 private:
     void detach_later(io::loop& there) const;

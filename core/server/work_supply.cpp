@@ -48,6 +48,9 @@ io::task<stream> work_supply::start(target_ptr way, endpoints user) {
     const auto announcement = announcement_of(*way, user, carrier_ != nullptr);
     auto work =
         co_await start_any(*way, announcement).within(way->patience, CULVERT_FAILURE_UNANSWERED);
+    if (way->bare_signals && user.source.port == 0) {
+        co_return work;
+    }
     co_return way->path.open(std::move(work), terms_->secret);
 }
 

@@ -19,6 +19,11 @@ io::task<> write_message(stream& to, const wire::message& sent);
 /// The last thing said on a stream that is refused. Gives up quietly if the peer does not take it.
 void send_and_finish(stream& to, const wire::message& sent);
 
+/// Whether a plugin may send this message.
+[[nodiscard]] inline bool is_for_plugins(char type, std::string_view body) noexcept {
+    return wire::is_foreign_type(type) && body.size() <= wire::largest_body;
+}
+
 template <class Expected>
 io::task<Expected> read_expected(stream& from) {
     auto received = co_await read_message(from);

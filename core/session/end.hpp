@@ -10,7 +10,7 @@ namespace culvert::session {
 struct proxy_status {
     std::string name;
     std::string type;
-    std::string status; ///< "new", "wait start", "start error", "check failed" or "running".
+    std::string status; ///< Such as "new", "wait start", "start error" or "running".
     std::string error;
     std::string local_address;
     std::string remote_address;

@@ -2,15 +2,25 @@
 
 #include "io/log.hpp"
 
-#include <culvert/abi/proxy.h>
+#include <culvert/visitor.hpp>
 
 namespace culvert::session {
+namespace {
+
+std::vector<const plugin::provision*> parts_of(const plugin::catalog& plugins,
+                                               std::string_view interface_id, value definition) {
+    std::vector parts{plugins.find(interface_id, definition["type"].text())};
+    if (definition["transport"]["useCompression"].boolean()) {
+        parts.push_back(plugins.find_layer(role::compression));
+    }
+    return parts;
+}
+
+} // namespace
 
 proxy_path::proxy_path(culvert_side side, const current_setup& tools, value proxy,
                        std::string label)
-    : side_(side), tools_(&tools), label_(std::move(label)),
-      encrypted_(proxy["transport"]["useEncryption"].boolean()),
-      compressed_(proxy["transport"]["useCompression"].boolean()) {
+    : side_(side), tools_(&tools), label_(std::move(label)), layers_(leg_layers(proxy)) {
     const auto transport = proxy["transport"];
     const auto rate = config::parse_bandwidth(transport["bandwidthLimit"].text());
     const bool server_limits = transport["bandwidthLimitMode"].text() == "server";
@@ -26,17 +36,12 @@ proxy_path::proxy_path(culvert_side side, const current_setup& tools, value prox
     };
 }
 
-stream proxy_path::open(stream work, std::string_view secret) const {
+stream proxy_path::open(stream work, std::string_view secret, std::uint32_t bits) const {
     // As in frp, the client limits the bytes on the wire, and the server the plain ones.
     if (bucket_ && side_ == CULVERT_CLIENT) {
         work = io::throttle(std::move(work), bucket_);
     }
-    if (encrypted_) {
-        work = tools_->get()->layer_for(role::encryption).wrap(std::move(work), secret);
-    }
-    if (compressed_) {
-        work = tools_->get()->layer_for(role::compression).wrap(std::move(work));
-    }
+    work = with_layers(*tools_, std::move(work), secret, bits);
     if (bucket_ && side_ == CULVERT_SERVER) {
         work = io::throttle(std::move(work), bucket_);
     }
@@ -72,12 +77,29 @@ void proxy_path::report_traffic() const {
               named);
 }
 
-std::vector<const plugin::provision*> proxy_parts(const plugin::catalog& plugins, value proxy) {
-    std::vector parts{plugins.find(CULVERT_PROXY_ID, proxy["type"].text())};
-    if (proxy["transport"]["useCompression"].boolean()) {
-        parts.push_back(plugins.find_layer(role::compression));
+stream with_layers(const current_setup& tools, stream lower, std::string_view secret,
+                   std::uint32_t bits) {
+    if ((bits & CULVERT_LEG_ENCRYPTED) != 0) {
+        lower = tools.get()->layer_for(role::encryption).wrap(std::move(lower), secret);
     }
-    return parts;
+    if ((bits & CULVERT_LEG_COMPRESSED) != 0) {
+        lower = tools.get()->layer_for(role::compression).wrap(std::move(lower));
+    }
+    return lower;
+}
+
+io::tunnel_end end_of_leg(std::uint32_t bits) noexcept {
+    return (bits & CULVERT_LEG_HALF_CLOSE) != 0 ? io::tunnel_end::half_close
+                                                : io::tunnel_end::full_close;
+}
+
+std::vector<const plugin::provision*> proxy_parts(const plugin::catalog& plugins, value proxy) {
+    return parts_of(plugins, CULVERT_PROXY_ID, proxy);
+}
+
+std::vector<const plugin::provision*> visitor_parts(const plugin::catalog& plugins,
+                                                    value definition) {
+    return parts_of(plugins, CULVERT_VISITOR_ID, definition);
 }
 
 } // namespace culvert::session

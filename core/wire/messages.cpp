@@ -12,7 +12,7 @@ namespace {
 
 using json = nlohmann::json;
 
-constexpr std::string_view foreign_types = "v3uinm56";
+constexpr std::string_view foreign_types = "uinm56X";
 
 /// With two IPv4 addresses, and without the proxy's name.
 constexpr std::size_t usual_packed_size = 50;
@@ -63,6 +63,17 @@ void for_each_field([[maybe_unused]] Message& m, [[maybe_unused]] Visitor field)
         field("src_port", m.src_port);
         field("dst_port", m.dst_port);
         field("culvert_revision", m.revision);
+        field("error", m.error);
+    } else if constexpr (std::is_same_v<plain, new_visitor_conn>) {
+        field("run_id", m.run_id);
+        field("proxy_name", m.proxy_name);
+        field("sign_key", m.sign_key);
+        field("timestamp", m.timestamp);
+        field("use_encryption", m.use_encryption);
+        field("use_compression", m.use_compression);
+        field("culvert_work_key", m.work_key);
+    } else if constexpr (std::is_same_v<plain, new_visitor_conn_resp>) {
+        field("proxy_name", m.proxy_name);
         field("error", m.error);
     } else if constexpr (std::is_same_v<plain, ping>) {
         field("privilege_key", m.privilege_key);
@@ -188,7 +199,11 @@ char type_of(const message& given) {
 }
 
 bool is_known_type(char type) noexcept {
-    return decoder_for(type) != nullptr || foreign_types.find(type) != std::string_view::npos;
+    return decoder_for(type) != nullptr || is_foreign_type(type);
+}
+
+bool is_foreign_type(char type) noexcept {
+    return foreign_types.find(type) != std::string_view::npos;
 }
 
 std::string encode_body(const message& given) {

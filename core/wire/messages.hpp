@@ -108,6 +108,23 @@ struct start_work_conn {
     bool packed = false;
 };
 
+struct new_visitor_conn {
+    static constexpr char type = 'v';
+    std::string run_id;
+    std::string proxy_name;
+    std::string sign_key;
+    std::int64_t timestamp = 0;
+    bool use_encryption = false;
+    bool use_compression = false;
+    std::string work_key;
+};
+
+struct new_visitor_conn_resp {
+    static constexpr char type = '3';
+    std::string proxy_name;
+    std::string error;
+};
+
 struct ping {
     static constexpr char type = 'h';
     std::string privilege_key;
@@ -143,15 +160,15 @@ struct reloaded {
     static constexpr char type = 'R';
 };
 
-/// One of frp's messages for visitors, datagrams or hole punching, which the core does not read.
+/// A message for datagrams, for punching holes or of a plugin's own, which the core does not read.
 struct foreign {
     char type = 0;
     std::string body;
 };
 
-using message =
-    std::variant<foreign, login, login_resp, new_proxy, new_proxy_resp, close_proxy, new_work_conn,
-                 req_work_conn, start_work_conn, ping, pong, proof, proof_resp, batch, reloaded>;
+using message = std::variant<foreign, login, login_resp, new_proxy, new_proxy_resp, close_proxy,
+                             new_work_conn, req_work_conn, start_work_conn, new_visitor_conn,
+                             new_visitor_conn_resp, ping, pong, proof, proof_resp, batch, reloaded>;
 
 /// The peer broke the protocol.
 class malformed : public failure {
@@ -161,6 +178,7 @@ public:
 
 [[nodiscard]] char type_of(const message& given);
 [[nodiscard]] bool is_known_type(char type) noexcept;
+[[nodiscard]] bool is_foreign_type(char type) noexcept;
 
 [[nodiscard]] std::string encode_body(const message& given);
 

@@ -42,6 +42,7 @@ void read_field(const json& object, const char* key, admin_client::name_changes&
 void read_fields(const json& report, admin_client::reload_result& into) {
     read_field(report, "dryRun", into.dry_run);
     read_field(report, "proxies", into.proxies);
+    read_field(report, "visitors", into.visitors);
     read_field(report, "plugins", into.plugins);
     read_field(report, "changedKeys", into.changed_keys);
     read_field(report, "needsRestart", into.needs_restart);

@@ -99,7 +99,7 @@ def test_a_remote_frps_is_unproven(lab):
 # Those under legacy/ need INI configs.
 SPECS = {
     "example": ("examples.go", "", 1),
-    "types": ("v1/basic/basic.go", "TCP && UDP|HTTP|TCPMUX", 5),
+    "types": ("v1/basic/basic.go", "TCP && UDP|HTTP|TCPMUX|with S(TC|UD)P", 7),
     # wss needs the plugin https2http.
     "client_server": (
         "v1/basic/client_server.go",

@@ -63,6 +63,7 @@ public:
     struct reload_result {
         bool dry_run = false;
         name_changes proxies;
+        name_changes visitors;
         name_changes plugins;
         std::vector<std::string> changed_keys;
         std::vector<std::string> needs_restart; ///< Keys whose new value is not in force.

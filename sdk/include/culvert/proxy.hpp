@@ -133,6 +133,8 @@ public:
                                                        room.data(), room.size())};
     }
 
+    [[nodiscard]] culvert_service* raw() const noexcept { return raw_; }
+
 private:
     culvert_service* raw_;
 };

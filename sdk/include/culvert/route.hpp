@@ -81,14 +81,14 @@ public:
         route_host().attach(raw(), tag, state.release());
     }
 
+    [[nodiscard]] const culvert_route* raw() const noexcept { return raw_.get(); }
+
 private:
     struct releaser {
         void operator()(culvert_route* raw) const noexcept { route_host().release(raw); }
     };
 
     explicit route(culvert_route* raw) noexcept : raw_(raw) {}
-
-    [[nodiscard]] const culvert_route* raw() const noexcept { return raw_.get(); }
 
     std::unique_ptr<culvert_route, releaser> raw_;
 };

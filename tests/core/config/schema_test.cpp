@@ -85,13 +85,20 @@ TEST_F(composed, schemas_are_what_the_manual_lists) {
     const rows client_rows = rows_of(client.root);
     const rows server_rows = rows_of(schema(CULVERT_SERVER, plugins).root);
     const rows server_only = without(server_rows, client_rows);
-    const rows proxy_rows = rows_of(client.any_proxy);
+    const rows proxy_rows = rows_of(client.proxies.any);
 
     std::string tables =
         section("Both ends", without(server_rows, server_only)) + section("Server", server_only) +
         section("Client", without(client_rows, server_rows)) + section("Every proxy", proxy_rows);
-    for (const auto& [type, keys] : client.proxy_types) {
+    for (const auto& [type, keys] : client.proxies.by_type) {
         tables += section("Proxies of type `" + type + "`", without(rows_of(keys), proxy_rows));
+    }
+    const rows visitor_rows = rows_of(client.visitors.any);
+    tables += section("Every visitor", visitor_rows);
+    for (const auto& [type, keys] : client.visitors.by_type) {
+        if (const rows own = without(rows_of(keys), visitor_rows); !own.empty()) {
+            tables += section("Visitors of type `" + type + "`", own);
+        }
     }
     EXPECT_TRUE(testing::content_of(CULVERT_SOURCE "/docs/configuration.md").ends_with(tables))
         << "docs/configuration.md should end with:\n"

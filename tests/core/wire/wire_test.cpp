@@ -97,7 +97,7 @@ TEST(wire_test, bodies_that_others_read_pass_through_untouched) {
     EXPECT_EQ(request.proxy_name, "web");
     EXPECT_EQ(request.proxy_type, "tcp");
     EXPECT_EQ(wire::encode_body(request), body);
-    for (const char type : std::string_view("v3uinm56")) {
+    for (const char type : std::string_view("uinm56X")) {
         const auto frame = wire::encode(wire::foreign{type, body});
         EXPECT_EQ(wire::frame_size(frame), frame.size());
         EXPECT_EQ(wire::encode(wire::decode(frame)), frame);

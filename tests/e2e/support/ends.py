@@ -42,8 +42,8 @@ class End:
     def text(self, changes=None):
         """What the config file would hold after these changes."""
         tree = nested(self.settings | (changes or {}))
-        if "proxies" in tree:
-            tree["proxies"] = [*map(nested, tree["proxies"])]
+        for entries in tree.keys() & {"proxies", "visitors"}:
+            tree[entries] = [*map(nested, tree[entries])]
         return json.dumps(tree, indent=2, default=str)
 
     def edit(self, changes):

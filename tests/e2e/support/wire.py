@@ -20,8 +20,15 @@ TYPES = {
     "NewWorkConn": b"w",
     "ReqWorkConn": b"r",
     "StartWorkConn": b"s",
+    "NewVisitorConn": b"v",
+    "NewVisitorConnResp": b"3",
     "Ping": b"h",
     "Pong": b"4",
+    "NatHoleVisitor": b"i",
+    "NatHoleClient": b"n",
+    "NatHoleResp": b"m",
+    "NatHoleSid": b"5",
+    "NatHoleReport": b"6",
 }
 NAMES = {code: name for name, code in TYPES.items()}
 
@@ -40,12 +47,21 @@ def credentials(token, timestamp=None):
     return {"privilege_key": key, "timestamp": timestamp}
 
 
+def signature(secret_key):
+    made = credentials(secret_key)
+    return {"sign_key": made["privilege_key"], "timestamp": made["timestamp"]}
+
+
+def cipher_key(secret):
+    return algorithms.AES(hashlib.pbkdf2_hmac("sha1", secret.encode(), b"frp", 64, 16))
+
+
 class Encrypted:
     """AES-128-CFB over a stream. Each direction's IV comes just before its first data."""
 
     def __init__(self, stream, secret):
         self._stream = stream
-        self._key = algorithms.AES(hashlib.pbkdf2_hmac("sha1", secret.encode(), b"frp", 64, 16))
+        self._key = cipher_key(secret)
         self._encryptor = self._decryptor = None
 
     def sendall(self, data):

@@ -91,6 +91,21 @@ TEST(test_host, leads_the_users_of_a_front_to_their_proxies) {
     EXPECT_THAT(connect().receive(), HasSubstr(" 404 "));
 }
 
+TEST(test_host, leads_the_users_of_a_visitor_to_the_proxy_that_has_its_key) {
+    host around(CULVERT_PLUGINS "/stcp.so");
+    auto owned = around.open_proxy("stcp", {{"name", "ssh"}, {"secretKey", "k"}});
+    const auto visit = [&](int port, const char* key) {
+        return around.open_visitor("stcp",
+                                   {{"serverName", "ssh"}, {"secretKey", key}, {"bindPort", port}});
+    };
+    const auto welcome = visit(1, "k");
+    const auto unwelcome = visit(2, "guess");
+    auto user = around.connect(1);
+    user.send("hello");
+    EXPECT_EQ(owned.accept().receive(), "hello");
+    EXPECT_TRUE(around.connect(2).was_cut());
+}
+
 TEST(test_host, runs_a_transport_on_udp) {
     const host around(CULVERT_PLUGINS "/transport-kcp.so");
     auto server = around.open_transport("kcp", {{"kcpBindPort", 7000}});

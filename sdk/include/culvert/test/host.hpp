@@ -15,7 +15,7 @@
 #include <culvert/abi/threads.h>
 #include <culvert/test/datagrams.hpp>
 #include <culvert/test/instances.hpp>
-#include <culvert/test/routes.hpp>
+#include <culvert/test/visitor.hpp>
 
 #include <dlfcn.h>
 
@@ -33,6 +33,11 @@ public:
     [[nodiscard]] proxy open_proxy(const char* type, const json& keys = {},
                                    const json& server_config = {}) const {
         return {find<culvert_proxy>(CULVERT_PROXY_ID, type), keys, server_config};
+    }
+
+    [[nodiscard]] visitor open_visitor(const char* type, const json& keys,
+                                       const json& client_config = {}) const {
+        return {find<culvert_visitor_type>(CULVERT_VISITOR_ID, type), keys, client_config};
     }
 
     /// It serves until the handle is released.
@@ -106,6 +111,8 @@ private:
             {CULVERT_LOOKUP_ID, &lookup_table},
             {CULVERT_SEEDS_ID, &seed_table},
             {CULVERT_THREADS_ID, &threads_table()},
+            {CULVERT_VISITOR_HOST_ID, &visitor::table()},
+            {CULVERT_SESSIONS_ID, &visitor::session_table()},
         };
         return tables.contains(interface_id) ? tables.at(interface_id) : nullptr;
     }

@@ -1,0 +1,53 @@
+#include "server/visits.hpp"
+
+#include "io/await.hpp"
+#include "io/tap.hpp"
+#include "server/forwarding.hpp"
+#include "session/control.hpp"
+
+namespace culvert::server {
+namespace {
+
+io::task<> load_compression(std::shared_ptr<const config::configuration> config) {
+    const auto& layer = session::provider_of(*config, session::role::compression);
+    if (!layer.loaded()) {
+        std::function<void()> load = [config, &layer] { layer.preload(); };
+        co_await io::blocking(std::move(load));
+    }
+}
+
+void relay_visit(stream leg, stream work, const visit& admitted) {
+    const auto& [proxy, session] = admitted.who;
+    if (session && session->terms.end_of_work() == io::tunnel_end::half_close) {
+        io::relay(std::move(leg), std::move(work), proxy->owner->terms.end_of_work(),
+                  proxy->path.counters());
+        return;
+    }
+    // The end of frpc's input is the end of both directions, so its leg is the relay's tunnel.
+    auto holder = std::make_shared<io::traffic>();
+    holder->kept = admitted.keeps_session;
+    io::relay(io::with_counters(std::move(work), proxy->path.counters()), std::move(leg),
+              io::tunnel_end::full_close, std::move(holder));
+}
+
+} // namespace
+
+io::task<> serve_visit(const session::current_setup& tools, stream& leg, visit admitted) {
+    const auto& proxy = admitted.who.proxy;
+    std::uint32_t bits = admitted.asked.use_encryption ? std::uint32_t{CULVERT_LEG_ENCRYPTED} : 0;
+    if (admitted.asked.use_compression) {
+        bits |= CULVERT_LEG_COMPRESSED;
+        auto config = tools.get()->shared_configuration();
+        co_await load_compression(std::move(config));
+    }
+    auto work = co_await fetch_work(proxy, admitted.ends);
+
+    auto answered = std::move(leg);
+    const wire::message reply = wire::new_visitor_conn_resp{.proxy_name = proxy->proxy_name};
+    co_await session::write_message(answered, reply);
+    const auto secret = value(proxy->definition.get())["secretKey"].text();
+    relay_visit(session::with_layers(tools, std::move(answered), secret, bits), std::move(work),
+                admitted);
+}
+
+} // namespace culvert::server
