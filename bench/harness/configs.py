@@ -29,7 +29,10 @@ SHARED_PORT_KEYS = {
 
 UDP_PORT_KEYS = {"quic": "quicBindPort", "kcp": "kcpBindPort"}
 
-End = Literal["server", "client"]
+PRIVATE_TYPES = {"stcp", "sudp"}
+
+End = Literal["server", "client", "visitor"]
+"""A visitor is a second client, for the proxy types that have no public port."""
 Keys = Mapping[str, object]
 
 
@@ -40,6 +43,7 @@ class Settings:
     server: Keys = field(default_factory=dict)
     client: Keys = field(default_factory=dict)
     proxy: Keys = field(default_factory=dict)
+    visitor: Keys = field(default_factory=dict)
     rathole_transport: Literal["tls", "tcp"] | None = None
     proxy_type: str = "tcp"
     proxy_count: int = 1
@@ -53,9 +57,14 @@ class Settings:
         return NEAR_ADDRESS if self.link else "127.0.0.1"
 
     @property
+    def has_visitor(self) -> bool:
+        return self.proxy_type in PRIVATE_TYPES
+
+    @property
     def port_shows_readiness(self) -> bool:
         """Whether all proxies are open as soon as the public port is."""
-        return self.proxy_count == 1 and self.proxy_type not in SHARED_PORT_KEYS
+        has_own_port = self.proxy_type not in SHARED_PORT_KEYS and not self.has_visitor
+        return self.proxy_count == 1 and has_own_port
 
 
 def host_name(index: int) -> str:
@@ -94,7 +103,7 @@ def frp_arguments(end: End, settings: Settings, folder: Path) -> list[str]:
         config |= {
             "serverAddr": settings.server_address,
             "serverPort": CONTROL_PORT,
-            "proxies": proxies,
+            **({"proxies": proxies} if end == "client" else {"visitors": [_visitor(settings)]}),
             **settings.client,
         }
     path = folder / f"{end}.json"
@@ -105,6 +114,8 @@ def frp_arguments(end: End, settings: Settings, folder: Path) -> list[str]:
 def _proxy(settings: Settings, index: int) -> Keys:
     by_host = settings.proxy_type in SHARED_PORT_KEYS
     place: Keys = {"customDomains": [host_name(index)]} if by_host else {"remotePort": PUBLIC_PORT}
+    if settings.has_visitor:
+        place = {"secretKey": TOKEN}
     return {
         "name": f"bench{index}",
         "type": settings.proxy_type,
@@ -114,8 +125,19 @@ def _proxy(settings: Settings, index: int) -> Keys:
     }
 
 
+def _visitor(settings: Settings) -> Keys:
+    return {
+        "name": "visitor",
+        "type": settings.proxy_type,
+        "serverName": "bench0",
+        "secretKey": TOKEN,
+        "bindPort": PUBLIC_PORT,
+        **settings.visitor,
+    }
+
+
 def culvert_arguments(end: End, settings: Settings, folder: Path) -> list[str]:
-    return [end, *frp_arguments(end, settings, folder)]
+    return ["server" if end == "server" else "client", *frp_arguments(end, settings, folder)]
 
 
 def rathole_arguments(end: End, settings: Settings, folder: Path) -> list[str]:

@@ -47,7 +47,7 @@ Measure = Callable[[Trial, Window], Sample]
 def rate(trial: Trial, window: Window) -> Sample:
     users = trial.start_users()
     counter = trial.backend if trial.workload.counted_by_backend else users
-    processes = [trial.server, trial.client, users, trial.backend]
+    processes = [*trial.ends, users, trial.backend]
     with window.profiler:
         time.sleep(WARM_UP_SECONDS)
         first = counter.progress()

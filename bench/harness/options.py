@@ -76,9 +76,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--all", action="store_true", help="run every row")
     add("--tunnels", type=_tunnels, metavar="LIST", help=f"some of {','.join(TUNNELS)}")
     add("--seconds", type=_seconds, default=2.0, help="length of a rate's trial (default: 2)")
-    add("--rounds", type=_count, metavar="N", help="trials each (default: 5; links 3; memory 1)")
-    add("--connections", type=_count, metavar="N", help="instead of each row's own number")
-    add("--message-size", type=_count, metavar="BYTES", help="of an echo or an HTTP body")
+    add("--rounds", type=count, metavar="N", help="trials each (default: 5; links 3; memory 1)")
+    add("--connections", type=count, metavar="N", help="instead of each row's own number")
+    add("--message-size", type=count, metavar="BYTES", help="of an echo or an HTTP body")
     add(
         "--culvert",
         type=Path,
@@ -131,7 +131,7 @@ def _tunnels(text: str) -> list[str]:
     return names
 
 
-def _count(text: str) -> int:
+def count(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError("expected a positive integer")
     return int(text)

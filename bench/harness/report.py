@@ -13,7 +13,7 @@ Figure = Callable[[Sample], float]
 RATE_TITLES = ["Rate", "CPU", "Goal: rate, CPU", "Met"]
 LIMIT_TITLES = ["Goal", "Met"]
 LEGEND = (
-    "In brackets: work per CPU-second of the tunnel's two processes (in stock-* rows, of the end\n"
+    "In brackets: work per CPU-second of the tunnel's processes (in stock-* rows, of the end\n"
     "where Culvert runs). Rate and CPU are Culvert's ratios to the best peer in each."
 )
 
@@ -60,11 +60,11 @@ def markdown(results: list[Result]) -> str:
     contenders = ["Unit", "Culvert", *PEERS]
     parts = []
     if rates:
-        parts += [_table(["Work", *contenders, *RATE_TITLES], rates), LEGEND]
+        parts += [table(["Work", *contenders, *RATE_TITLES], rates), LEGEND]
     if delays:
-        parts += [_table(["An echo beside a transfer", *contenders, *LIMIT_TITLES], delays)]
+        parts += [table(["An echo beside a transfer", *contenders, *LIMIT_TITLES], delays)]
     if memory:
-        parts += [_table(["Resident memory", *contenders, *LIMIT_TITLES], memory)]
+        parts += [table(["Resident memory", *contenders, *LIMIT_TITLES], memory)]
     return "\n\n".join(parts)
 
 
@@ -126,7 +126,7 @@ def _number(value: float | None) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.1f}"
 
 
-def _table(titles: list[str], body: list[list[str]]) -> str:
+def table(titles: list[str], body: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(titles, *body, strict=True)]
     lines = [titles, ["-" * width for width in widths], *body]
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

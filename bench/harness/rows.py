@@ -58,6 +58,7 @@ OTHER_SETTINGS = {
     "compression": Settings(proxy={"transport": {"useCompression": True}}),
 }
 UDP = Settings(proxy_type="udp", rathole_transport="tls")
+SUDP = Settings(proxy_type="sudp")
 HTTP = Settings(proxy_type="http")
 # frp 0.70.0 routes a whole HTTP/2 connection by its preface, which names no host.
 ANY_HOST = Settings(proxy_type="http", proxy={"customDomains": ["*"]})
@@ -95,6 +96,8 @@ class Row:
     def charged_ends(self) -> tuple[End, ...]:
         """Whose CPU time counts, for every contender: the ends at which Culvert runs."""
         ends: dict[End, str] = {"server": self.subject.server, "client": self.subject.client}
+        if self.settings.has_visitor:
+            ends["visitor"] = self.subject.client
         return tuple(end for end, tunnel in ends.items() if tunnel == CULVERT)
 
 
@@ -209,6 +212,8 @@ ROWS = [
             ("http-requests", workloads.HTTP_REQUESTS, HTTP),
         ]
     ),
+    *_trio("stcp", "private", ANY_FEATURE, Settings(proxy_type="stcp")),
+    Row("sudp-echoes", "private", workloads.UDP_ECHOES, PER_SECOND, ANY_FEATURE, SUDP),
     *_transport("quic", 1.5, 1.7),
     *_transport("kcp", 2, 5),
     *_transport("websocket", 2, 2),

@@ -36,6 +36,15 @@ class Plan:
     workload: Workload
 
 
+def wait_until(crew: Crew, condition: Callable[[], bool], expectation: str) -> None:
+    deadline = time.monotonic() + WAIT_SECONDS
+    while not condition():
+        crew.check_alive()
+        if time.monotonic() > deadline:
+            raise BenchError(f"waited {WAIT_SECONDS} s for {expectation}")
+        time.sleep(0.01)
+
+
 class Trial:
     def __init__(self, plan: Plan, crew: Crew) -> None:
         self.workload = plan.workload
@@ -53,9 +62,12 @@ class Trial:
         with self._far_end():
             self.backend = self._start_load("backend", self.workload.backend, BACKEND_PORT)
             self.client = self._start_end("client", plan.pairing.client)
-        self._wait_for_port(PUBLIC_PORT, "the client")
+        self.ends = [self.server, self.client]
         if not plan.settings.port_shows_readiness:
             self.wait_until(self._all_proxies_are_open, "the proxies to start")
+        if plan.settings.has_visitor:
+            self.ends.append(self._start_end("visitor", plan.pairing.client))
+        self._wait_for_port(PUBLIC_PORT, "the client")
 
     def start_users(self) -> Load:
         """Returns once every user has got through."""
@@ -72,12 +84,7 @@ class Trial:
         return self._start_load("caller", "round-trips", PUBLIC_ECHO_PORT, 1, 64)
 
     def wait_until(self, condition: Callable[[], bool], expectation: str) -> None:
-        deadline = time.monotonic() + WAIT_SECONDS
-        while not condition():
-            self._crew.check_alive()
-            if time.monotonic() > deadline:
-                raise BenchError(f"waited {WAIT_SECONDS} s for {expectation}")
-            time.sleep(0.01)
+        wait_until(self._crew, condition, expectation)
 
     def _all_proxies_are_open(self) -> bool:
         return self.client.log().count("start proxy success") >= self._plan.settings.proxy_count

@@ -20,7 +20,7 @@ class Tunnel:
 
 TUNNELS = {
     CULVERT: Tunnel(configs.culvert_arguments),
-    "frp": Tunnel(configs.frp_arguments, {"server": "frps", "client": "frpc"}),
+    "frp": Tunnel(configs.frp_arguments, {"server": "frps", "client": "frpc", "visitor": "frpc"}),
     "rathole": Tunnel(configs.rathole_arguments, {"server": "rathole", "client": "rathole"}),
 }
 
