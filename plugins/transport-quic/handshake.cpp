@@ -1,5 +1,6 @@
 #include "handshake.hpp"
 
+#include "name_with_port.hpp"
 #include "ngtcp2.hpp"
 
 #include <culvert/stream_base.hpp>
@@ -89,6 +90,9 @@ tls_session::tls_session(const credentials& shared) : shared_(&shared) {
     }
     if (is_server && SSL_CTX_get_verify_mode(shared.end_.context.get()) != SSL_VERIFY_NONE) {
         gnutls_certificate_server_set_request(session, GNUTLS_CERT_REQUIRE);
+    }
+    if (is_server) {
+        name_with_port::allow(session);
     }
     gnutls_session_set_verify_function(session, judge_peer);
 
