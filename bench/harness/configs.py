@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from . import certificate
+from .internet import COTURN_PORT
 from .link import NEAR_ADDRESS, Link
 
 CONTROL_PORT = 7000
@@ -29,7 +30,7 @@ SHARED_PORT_KEYS = {
 
 UDP_PORT_KEYS = {"quic": "quicBindPort", "kcp": "kcpBindPort"}
 
-PRIVATE_TYPES = {"stcp", "sudp"}
+PRIVATE_TYPES = {"stcp", "sudp", "xtcp"}
 
 End = Literal["server", "client", "visitor"]
 """A visitor is a second client, for the proxy types that have no public port."""
@@ -103,6 +104,7 @@ def frp_arguments(end: End, settings: Settings, folder: Path) -> list[str]:
         config |= {
             "serverAddr": settings.server_address,
             "serverPort": CONTROL_PORT,
+            "natHoleStunServer": f"127.0.0.1:{COTURN_PORT}",
             **({"proxies": proxies} if end == "client" else {"visitors": [_visitor(settings)]}),
             **settings.client,
         }

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import BenchError, h2load, measures, namespace, report
+from . import BenchError, h2load, internet, measures, namespace, report
 from .options import Options, parse_options
 from .rounds import run_row
 from .tunnels import CULVERT, PEERS, TUNNELS
@@ -44,6 +44,8 @@ def _run(options: Options) -> int:
             ]
             if row.measure is measures.h2load_rate and not h2load.is_installed():
                 print(f"SKIPPED {row.name}: h2load is not installed.")
+            elif row.settings.proxy_type == "xtcp" and not internet.tool("turnserver"):
+                print(f"SKIPPED {row.name}: coturn is not installed.")
             elif contenders:
                 results.append(run_row(row, contenders, options, Path(folder)))
             else:

@@ -59,6 +59,7 @@ OTHER_SETTINGS = {
 }
 UDP = Settings(proxy_type="udp", rathole_transport="tls")
 SUDP = Settings(proxy_type="sudp")
+XTCP_ON_KCP = Settings(proxy_type="xtcp", visitor={"protocol": "kcp"})
 HTTP = Settings(proxy_type="http")
 # frp 0.70.0 routes a whole HTTP/2 connection by its preface, which names no host.
 ANY_HOST = Settings(proxy_type="http", proxy={"customDomains": ["*"]})
@@ -214,6 +215,8 @@ ROWS = [
     ),
     *_trio("stcp", "private", ANY_FEATURE, Settings(proxy_type="stcp")),
     Row("sudp-echoes", "private", workloads.UDP_ECHOES, PER_SECOND, ANY_FEATURE, SUDP),
+    *_trio("xtcp", "direct", ANY_FEATURE, Settings(proxy_type="xtcp")),
+    *_trio("xtcp-kcp", "direct", ANY_FEATURE, XTCP_ON_KCP),
     *_transport("quic", 1.5, 1.7),
     *_transport("kcp", 2, 5),
     *_transport("websocket", 2, 2),

@@ -16,6 +16,7 @@ from .configs import (
     End,
     Settings,
 )
+from .internet import COTURN_PORT, coturn_command
 from .link import Emulator
 from .load import Load
 from .process import Crew, Process
@@ -65,6 +66,10 @@ class Trial:
         self.ends = [self.server, self.client]
         if not plan.settings.port_shows_readiness:
             self.wait_until(self._all_proxies_are_open, "the proxies to start")
+        if plan.settings.proxy_type == "xtcp":
+            command = coturn_command(plan.folder, "127.0.0.1", "127.0.0.2")
+            crew.add(Process("coturn", command, plan.folder))
+            self._wait_for_port(COTURN_PORT, "coturn")
         if plan.settings.has_visitor:
             self.ends.append(self._start_end("visitor", plan.pairing.client))
         self._wait_for_port(PUBLIC_PORT, "the client")

@@ -99,7 +99,8 @@ def test_a_remote_frps_is_unproven(lab):
 # Those under legacy/ need INI configs.
 SPECS = {
     "example": ("examples.go", "", 1),
-    "types": ("v1/basic/basic.go", "TCP && UDP|HTTP|TCPMUX|with S(TC|UD)P", 7),
+    "types": ("v1/basic/basic.go", "", 7),
+    "xtcp": ("v1/basic/xtcp.go", "", 1),
     # wss needs the plugin https2http.
     "client_server": (
         "v1/basic/client_server.go",

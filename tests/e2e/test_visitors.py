@@ -51,6 +51,13 @@ def test_half_close_survives_the_whole_way(lab, mux, first):
     assert read_to_end(one) == b""
 
 
+def test_a_proxy_header_names_the_visitors_connection(lab):
+    header = {"transport.proxyProtocolVersion": "v1"}
+    trio = new_trio(lab, backend=lab.listener(), proxy=header).start()
+    trio.connect()
+    assert trio.backend.accept().recv(MIB).endswith(b" %d\r\n" % trio.server.settings["bindPort"])
+
+
 def test_a_cut_arrives_as_a_cut(lab):
     trio = new_trio(lab, backend=lab.listener()).start()
     user, service = trio.connect(), trio.backend.accept()
