@@ -51,8 +51,7 @@ void for_each_field(Message& m, Visitor field) {
     } else if constexpr (std::is_same_v<plain, nat_hole_sid>) {
         field("response", m.response);
         field("nonce", m.nonce);
-        // Its name sorts between the nonce and the sid. In a probe, the cipher then garbles the sid
-        // for whoever tampers with it, so nobody on the way can pass a Culvert off as frp.
+        // Its name sorts between the nonce and the sid, so it cannot be cut off either end.
         field("peer_is_culvert", m.from_culvert);
         field("culvert_stun_port", m.stun_port);
     } else {
@@ -213,6 +212,18 @@ std::optional<nat_hole_sid> unframed(std::string_view bytes) {
         return std::nullopt;
     }
     return decode<nat_hole_sid>(bytes.substr(frame_header_size));
+}
+
+std::optional<nat_hole_sid> probe_in(std::string_view bytes) {
+    auto probe = unframed(bytes);
+    if (!probe || probe->from_culvert) {
+        return probe;
+    }
+    auto fields = json::parse(bytes.substr(frame_header_size));
+    for (const auto* name : {"transaction_id", "sid", "response", "nonce"}) {
+        fields.erase(name);
+    }
+    return fields.empty() ? probe : std::nullopt;
 }
 
 } // namespace xtcp

@@ -94,4 +94,9 @@ inline constexpr std::size_t largest_frame = 1024;
 /// Nothing unless `bytes` are one whole frame.
 [[nodiscard]] std::optional<nat_hole_sid> unframed(std::string_view bytes);
 
+/// As `unframed`, but nothing for a probe that is not a Culvert's and has a field that frp's lack.
+/// The cipher lets anybody garble a block, and about one try in a million leaves valid JSON in
+/// which a Culvert's mark has another name. Its bearer would be asked for no proof.
+[[nodiscard]] std::optional<nat_hole_sid> probe_in(std::string_view bytes);
+
 } // namespace xtcp

@@ -40,7 +40,7 @@ std::optional<nat_hole_sid> probe_cipher::open(std::string_view datagram) const 
     if (datagram.size() <= iv_size || datagram.size() > largest_frame) {
         return std::nullopt;
     }
-    return unframed(apply(datagram.substr(0, iv_size), datagram.substr(iv_size), false));
+    return probe_in(apply(datagram.substr(0, iv_size), datagram.substr(iv_size), false));
 }
 
 std::string probe_cipher::apply(std::string_view iv, std::string_view bytes, bool seals) const {

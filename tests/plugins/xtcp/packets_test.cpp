@@ -140,6 +140,18 @@ TEST(probes, no_flipped_bit_passes_a_culvert_off_as_frp) {
     }
 }
 
+TEST(probes, no_garbled_block_passes_a_culvert_off_as_frp) {
+    const probe_cipher cipher("key");
+    const auto probe = culvert_probe();
+    auto wanted = framed(probe);
+    wanted.replace(16, 32, R"(":"0","any bytes, as luck has it)");
+    ASSERT_EQ(unframed(wanted).value().sid, probe.sid);
+    ASSERT_FALSE(unframed(wanted).value().from_culvert);
+
+    EXPECT_FALSE(probe_in(wanted));
+    EXPECT_TRUE(cipher.open(cipher.seal({.transaction_id = "1", .sid = "2", .response = true})));
+}
+
 TEST(proofs, depend_on_the_key_the_role_the_connection_and_the_wishes) {
     const auto mac = [](auto... arguments) { return proof_of(arguments...).substr(1); };
     const std::set all{mac("k", true, "b", '\0'), mac("l", true, "b", '\0'),
