@@ -60,10 +60,16 @@ void puncher::fire() {
     }
 }
 
+/// Behind one NAT with the peer, a receiver may guess its own port, and hear its own opener.
+bool puncher::is_awaited(const nat_hole_sid& probe) const {
+    return probe.sid == probe_.sid && probe.response == given_.sends &&
+           (given_.sends || probe.transaction_id != probe_.transaction_id);
+}
+
 void puncher::lane::on_datagrams(std::span<const culvert::datagram> batch) {
     for (const auto& each : batch) {
         auto probe = whole->cipher_.open(culvert::view(each.payload));
-        if (probe && probe->sid == whole->probe_.sid && probe->response == whole->given_.sends) {
+        if (probe && whole->is_awaited(*probe)) {
             whole->settle_on(*this, each, std::move(*probe));
             return;
         }

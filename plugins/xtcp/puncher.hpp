@@ -44,6 +44,7 @@ private:
 
     void add_lane(culvert::udp_socket socket);
     void fire();
+    [[nodiscard]] bool is_awaited(const nat_hole_sid& probe) const;
     void settle_on(lane& way, culvert::datagram arrived, nat_hole_sid probe);
 
     orders given_;

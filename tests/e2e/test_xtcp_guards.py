@@ -94,15 +94,42 @@ def sealed_probe(**fields):
     return iv + cipher.encryptor().update(encode("NatHoleSid", **fields))
 
 
-@isolated
-def test_an_owner_serves_no_culvert_that_cannot_prove_the_key(lab):
-    """The test punches with the key, then lets a client that has only the token use the hole."""
+def opened_probe(sealed):
+    return Cipher(cipher_key(SECRET), modes.CFB(sealed[:16])).decryptor().update(sealed[16:])
+
+
+def owner_and_scripted_visitor(lab):
     trio = new_trio(lab, "xtcp", server=OWN_STUN, owner=ASKS_OWN_STUN, backend=lab.listener())
     trio.server.start()
     trio.owner.start().process.wait_for("start proxy success")
+    return trio, ScriptedClient(lab, trio.server.settings["bindPort"], {}).login()
+
+
+def ask_from(visitor, *holes):
+    places = [f"{LOOPBACK}:{each.getsockname()[1]}" for each in holes]
+    ask(visitor, **signature(SECRET), mapped_addrs=places)
+
+
+@isolated
+def test_a_receiver_does_not_take_its_own_opener_for_the_peers_probe(lab):
+    trio, visitor = owner_and_scripted_visitor(lab)
+    hole, mirror = lab.own(udp_socket(port=4000)), lab.own(udp_socket(port=4001))
+    ask_from(visitor, hole, mirror)
+    opener, owner_address = mirror.recvfrom(MIB)
+    mirror.sendto(opener, owner_address)
+    sid = visitor.expect("NatHoleResp")["sid"]
+    hole.sendto(sealed_probe(sid=sid, transaction_id="1"), owner_address)
+    trio.owner.process.wait_for("punching: mode 1")
+    while b'"response":true' not in opened_probe(hole.recv(MIB)):
+        pass
+
+
+@isolated
+def test_an_owner_serves_no_culvert_that_cannot_prove_the_key(lab):
+    """The test punches with the key, then lets a client that has only the token use the hole."""
+    trio, visitor = owner_and_scripted_visitor(lab)
     hole = lab.own(udp_socket())
-    visitor = ScriptedClient(lab, trio.server.settings["bindPort"], {}).login()
-    ask(visitor, **signature(SECRET), mapped_addrs=[f"{LOOPBACK}:{hole.getsockname()[1]}"] * 2)
+    ask_from(visitor, hole, hole)
     sid = visitor.expect("NatHoleResp")["sid"]
     owner_address = hole.recvfrom(MIB)[1]
     hole.sendto(sealed_probe(sid=sid, response=True, peer_is_culvert=True), owner_address)
