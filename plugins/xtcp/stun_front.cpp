@@ -9,6 +9,10 @@ namespace {
 
 constexpr std::uint16_t most_answers_a_second = 100;
 
+/// A /24 and a /56.
+constexpr std::size_t v4_network_bytes = culvert::v4_prefix.size() + 3;
+constexpr std::size_t v6_network_bytes = 7;
+
 } // namespace
 
 stun_front::stun_front(culvert::value config) {
@@ -39,8 +43,9 @@ bool stun_front::may_answer(const address& peer) {
         second_ends_ = now + std::chrono::seconds(1);
         answered_.fill(0);
     }
-    const std::string_view ip(reinterpret_cast<const char*>(peer.ip), sizeof peer.ip);
-    auto& count = answered_.at(std::hash<std::string_view>()(ip) % answered_.size());
+    const std::string_view network(reinterpret_cast<const char*>(peer.ip),
+                                   culvert::is_v4(peer) ? v4_network_bytes : v6_network_bytes);
+    auto& count = answered_.at(std::hash<std::string_view>()(network) % answered_.size());
     if (count >= most_answers_a_second) {
         return false;
     }

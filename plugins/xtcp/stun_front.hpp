@@ -22,11 +22,11 @@ private:
         static void on_socket_events(std::uint32_t /*events*/) noexcept {}
     };
 
-    /// A source address can be forged, so no IP is sent much.
+    /// A source address can be forged, so no network is sent much.
     [[nodiscard]] bool may_answer(const culvert::address& peer);
 
     std::array<port, 2> ports_;
-    std::array<std::uint16_t, 4096> answered_{}; ///< In this second, by a hash of the IP.
+    std::array<std::uint16_t, 4096> answered_{}; ///< In this second, by a hash of the network.
     culvert::clock::time_point second_ends_;
 };
 

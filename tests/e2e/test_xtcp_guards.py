@@ -4,7 +4,7 @@ import json
 import os
 import select
 import struct
-from contextlib import suppress
+import time
 
 import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, modes
@@ -156,21 +156,22 @@ def pass_datagrams(front, hole, owner_address, is_over):
 
 
 @isolated
-def test_the_stun_port_answers_only_requests_and_not_too_many(lab):
-    lab.server(OWN_STUN)
-    asker = lab.own(udp_socket())
-    asker.connect((LOOPBACK, STUN_PORT))
+def test_the_stun_port_answers_only_requests_and_no_network_too_often(lab):
+    server = lab.server(OWN_STUN)
+    asker, stranger = lab.own(udp_socket()), lab.own(udp_socket(host="127.0.1.1"))
+    neighbours = [lab.own(udp_socket(host=f"127.0.0.{last}")) for last in range(2, 202)]
+    server.freeze()
     for junk in b"", b"\0\1", bytes(20), os.urandom(1400):
-        asker.send(junk)
-    for number in range(250):
-        asker.send(struct.pack(">HHI12s", 1, 0, 0x2112A442, b"%d" % number))
-    answers = [asker.recv(MIB)]
-    asker.settimeout(0.3)
-    with suppress(TimeoutError):
-        while True:
-            answers.append(asker.recv(MIB))
-    assert answers[0][:2] == b"\1\1" and answers[0][8:20].rstrip(b"\0") == b"0"
-    assert 100 <= len(answers) <= 200
+        asker.sendto(junk, (LOOPBACK, STUN_PORT))
+    for each in [asker, *neighbours, stranger]:
+        each.sendto(struct.pack(">HHI12s", 1, 0, 0x2112A442, b"an id"), (LOOPBACK, STUN_PORT))
+    began = time.monotonic()
+    server.thaw()
+    stranger.recv(MIB)
+    took_a_second = time.monotonic() - began >= 1
+    answer = asker.recv(MIB)
+    assert answer[:2] == b"\1\1" and answer[8:20].rstrip(b"\0") == b"an id"
+    assert len(select.select(neighbours, [], [], 0)[0]) == 99 or took_a_second
 
 
 @pytest.mark.parametrize(
