@@ -131,7 +131,9 @@ void attempt::on_discovered(std::vector<address> mapped, const std::string& erro
 
 void attempt::on_orders(const nat_hole_resp& plan) {
     if (!plan.error.empty() || plan.peer.mapped.empty()) {
-        fail(plan.error.empty() ? "the server names no address of the peer" : plan.error);
+        // frps checks the key only now.
+        fail(plan.error.empty() ? "the server names no address of the peer" : plan.error,
+             plan.error.ends_with("auth failed"));
         return;
     }
     sid_ = plan.sid;

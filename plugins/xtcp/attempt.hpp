@@ -26,7 +26,7 @@ public:
     struct outcome {
         std::unique_ptr<tunnel> made;
         std::string error;
-        bool is_refusal = false; ///< By the pre-check: trying again at once will not help.
+        bool is_refusal = false; ///< By the server: trying again at once will not help.
     };
 
     /// It must destroy the attempt.

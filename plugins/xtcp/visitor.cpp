@@ -99,9 +99,13 @@ void visitor::on_relay(waiter& one, culvert::stream leg, std::string_view refusa
 void visitor::hold(waiter& one) {
     if (serve_directly(one.user)) {
         waiting_.erase(one.place);
-    } else {
-        one.deadline.start(falls_back_ && !attempt_ ? 0ms : user_patience_);
+        return;
     }
+    // Asking again costs one message, and the user need not wait out the pause to be refused.
+    if (was_refused_ && !falls_back_) {
+        punch();
+    }
+    one.deadline.start(falls_back_ && !attempt_ ? 0ms : user_patience_);
 }
 
 void visitor::stop_waiting(waiter& one, std::string_view reason) {
@@ -135,6 +139,7 @@ void visitor::punch() {
 void visitor::on_outcome(attempt::outcome result) {
     attempt_.reset();
     error_ = result.error;
+    was_refused_ = result.is_refusal;
     tunnel_ = std::move(result.made);
     if (tunnel_) {
         say(CULVERT_INFO, "direct path to " + culvert::to_text(tunnel_->peer));

@@ -61,6 +61,7 @@ private:
     std::optional<attempt> attempt_;
     std::unique_ptr<tunnel> tunnel_;
     std::string error_;
+    bool was_refused_ = false; ///< The last attempt.
     bool was_relayed_ = false; ///< The last user for whom there was no direct path.
 
     std::chrono::seconds pause_{};

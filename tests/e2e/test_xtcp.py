@@ -131,6 +131,15 @@ def test_any_mix_with_frp(lab, programs, protocol):
     service.close()
 
 
+@needs_frp
+@isolated
+def test_a_wrong_key_is_a_refusal_also_from_frps(lab):
+    mix, guess = (FRP, CULVERT, CULVERT), {"secretKey": "a guess"}
+    pair = behind(lab, *EASY, stun=COTURN, programs=mix, visitor=guess).start()
+    pair.assert_turns_away()
+    pair.trio.guest.process.wait_for("turned away: xtcp connection of [private] auth failed")
+
+
 @protocols
 @isolated
 def test_a_direct_path_goes_on_without_the_server(lab, protocol):

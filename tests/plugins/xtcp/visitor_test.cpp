@@ -77,6 +77,15 @@ TEST_F(visiting, a_user_falls_back_after_the_timeout_or_as_soon_as_it_is_in_vain
     EXPECT_EQ(guest.fallen_back().receive(), "hello");
 }
 
+TEST_F(visiting, each_user_of_a_refused_visitor_is_reset_at_once) {
+    auto guest = open({{"bindPort", 1}});
+    for (int count = 0; count < 3; ++count) {
+        auto user = around.connect(1);
+        EXPECT_EQ(refuse_attempts(guest), 1U);
+        EXPECT_TRUE(user.was_cut());
+    }
+}
+
 TEST_F(visiting, a_user_waits_20_s_while_attempts_go_on_with_growing_pauses) {
     auto guest = open({{"bindPort", 1}});
     auto user = around.connect(1);
