@@ -27,6 +27,14 @@ settings::settings(bool is_owner, culvert::session_ref server, culvert::value de
       protocol(definition["protocol"].text()),
       offers_own_addresses(!definition["natTraversal"]["disableAssistedAddrs"].boolean()) {}
 
+void decline(const settings& chosen, const std::string& sid, const std::string& reason) {
+    chosen.own.server.send(nat_hole_client::type,
+                           encode(nat_hole_client{.transaction_id = new_id(),
+                                                  .proxy_name = chosen.proxy_name,
+                                                  .sid = sid,
+                                                  .error = reason}));
+}
+
 attempt::attempt(const settings& chosen, handler on_done)
     : chosen_(&chosen), on_done_(std::move(on_done)), protocol_(chosen.protocol) {
     auto question = signed_request();
@@ -98,7 +106,7 @@ void attempt::discover(std::uint16_t servers_port) {
     culvert_error error{};
     socket_ = culvert::udp_socket({}, error);
     if (!socket_) {
-        expect(0s, error.message);
+        give_up_early(error.message);
         return;
     }
     discovery_.emplace(socket_, stun_servers(chosen_->own.server.config(), servers_port),
@@ -107,25 +115,19 @@ void attempt::discover(std::uint16_t servers_port) {
                        });
 }
 
-/// An owner that has failed says so, and the visitor need not wait.
 void attempt::on_discovered(std::vector<address> mapped, const std::string& error) {
+    if (mapped.empty()) {
+        give_up_early(error);
+        return;
+    }
     own_.mapped = std::move(mapped);
-    const bool has_failed = own_.mapped.empty();
-    if (!has_failed && chosen_->offers_own_addresses) {
+    if (chosen_->offers_own_addresses) {
         own_.assisted = own_addresses(socket_.local().port);
     }
-    bool is_asked = false;
-    if (chosen_->own.is_owner) {
-        is_asked = ask(nat_hole_client{.proxy_name = chosen_->proxy_name,
-                                       .sid = sid_,
-                                       .own = own_,
-                                       .error = has_failed ? error : ""},
-                       answer_patience, &attempt::on_orders);
-    } else if (!has_failed) {
-        is_asked = ask(signed_request(), owner_patience, &attempt::on_orders);
-    }
-    if (has_failed || !is_asked) {
-        fail(has_failed ? error : no_session);
+    const nat_hole_client offer{.proxy_name = chosen_->proxy_name, .sid = sid_, .own = own_};
+    if (!(chosen_->own.is_owner ? ask(offer, answer_patience, &attempt::on_orders)
+                                : ask(signed_request(), owner_patience, &attempt::on_orders))) {
+        fail(no_session);
     }
 }
 
@@ -175,6 +177,14 @@ void attempt::on_punched(hole made, const std::string& error) {
 void attempt::expect(milliseconds patience, std::string complaint) {
     complaint_ = std::move(complaint);
     deadline_.emplace(culvert::bind<&attempt::on_deadline>(this)).start(patience);
+}
+
+/// Before there are addresses to offer. The constructor may call it.
+void attempt::give_up_early(const std::string& reason) {
+    if (chosen_->own.is_owner) {
+        decline(*chosen_, sid_, reason);
+    }
+    expect(0s, reason);
 }
 
 void attempt::on_deadline() {

@@ -21,6 +21,9 @@ struct settings {
     bool offers_own_addresses;
 };
 
+/// An owner's answer to a call that it cannot follow, so that the visitor need not wait.
+void decline(const settings& chosen, const std::string& sid, const std::string& reason);
+
 class attempt : culvert::pinned {
 public:
     struct outcome {
@@ -57,6 +60,7 @@ private:
     void report(nat_hole_report what) const;
 
     void expect(milliseconds patience, std::string complaint);
+    void give_up_early(const std::string& reason);
     void on_deadline();
     void fail(std::string error, bool is_refusal = false);
 

@@ -51,8 +51,8 @@ void meeting::on_offer(const nat_hole_client& offer) {
     }
     owners_transaction_ = offer.transaction_id;
     if (offer.own.mapped.size() < 2) {
-        const auto reason = "the owner has not found its addresses" +
-                            (offer.error.empty() ? "" : ": " + offer.error);
+        const auto reason = "the owner cannot punch: " +
+                            (offer.error.empty() ? "it has not found its addresses" : offer.error);
         send(true, {.error = reason});
         fail(reason);
         return;

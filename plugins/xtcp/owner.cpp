@@ -56,7 +56,9 @@ private:
 
     void punch(const nat_hole_sid& call) {
         if (proxy_->punching_ > most_punches_at_once) {
-            give_up("too many visitors are punching at once");
+            constexpr auto reason = "too many visitors are punching at once";
+            decline(proxy_->settings_, call.sid, reason);
+            give_up(reason);
             return;
         }
         attempt_.emplace(proxy_->settings_, call,

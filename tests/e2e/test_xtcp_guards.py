@@ -85,7 +85,7 @@ def test_the_visitor_learns_that_the_owners_stun_server_is_silent(lab):
     silent = {"natHoleStunServer": f"{LOOPBACK}:9"}
     trio = new_trio(lab, "xtcp", owner=silent, guest=ASKS_OWN_STUN, visitor={"relay": True})
     trio.start().served_user()
-    trio.guest.process.wait_for("the owner has not found its addresses: STUN server 127.0.0.1:9")
+    trio.guest.process.wait_for("the owner cannot punch: STUN server 127.0.0.1:9")
 
 
 def sealed_probe(**fields):
@@ -122,6 +122,16 @@ def test_a_receiver_does_not_take_its_own_opener_for_the_peers_probe(lab):
     trio.owner.process.wait_for("punching: mode 1")
     while b'"response":true' not in opened_probe(hole.recv(MIB)):
         pass
+
+
+@isolated
+def test_a_visitor_learns_that_the_owner_is_busy(lab):
+    _, visitor = owner_and_scripted_visitor(lab)
+    hole = lab.own(udp_socket())
+    for _ in range(64):
+        ask_from(visitor, hole, hole)
+    errors = (visitor.expect("NatHoleResp").get("error") for _ in range(64))
+    assert "the owner cannot punch: too many visitors are punching at once" in errors
 
 
 @isolated
