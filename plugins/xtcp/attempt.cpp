@@ -164,6 +164,12 @@ void attempt::on_punched(hole made, const std::string& error) {
         fail(error + " (" + summary_ + ")");
         return;
     }
+    if (!made.peer_is_culvert && protocol_ == "kcp" &&
+        (chosen_->own.layers & CULVERT_LEG_ENCRYPTED) == 0) {
+        culvert::write_log(
+            CULVERT_WARN, chosen_->label + "the direct path to frpc is not encrypted: use quic, or "
+                                           "transport.useEncryption at both ends");
+    }
     expect(handshake_patience,
            protocol_ + " to " + culvert::to_text(made.peer) + ": the handshake timed out");
     handshake_.emplace(chosen_->own, std::move(made), protocol_,

@@ -133,6 +133,15 @@ def test_any_mix_with_frp(lab, programs, protocol):
 
 @needs_frp
 @isolated
+def test_a_path_in_the_clear_is_warned_of(lab):
+    mix = (CULVERT, FRP, CULVERT)
+    pair = behind(lab, *EASY, stun=OWN_STUN, programs=mix, visitor={"protocol": "kcp"}).start()
+    pair.served_user()
+    assert "the direct path to frpc is not encrypted" in pair.trio.guest.process.log
+
+
+@needs_frp
+@isolated
 def test_a_wrong_key_is_a_refusal_also_from_frps(lab):
     mix, guess = (FRP, CULVERT, CULVERT), {"secretKey": "a guess"}
     pair = behind(lab, *EASY, stun=COTURN, programs=mix, visitor=guess).start()
