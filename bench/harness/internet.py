@@ -34,6 +34,23 @@ NATS = {
 }
 KINDS = ["open", *NATS]
 
+
+def _rule_for_nth_address(nth: int, match: str) -> str:
+    firsts = range(FIRST_SEQUENTIAL_PORT, FIRST_SEQUENTIAL_PORT + SEQUENTIAL_PORTS, 4)
+    ports = ", ".join(f"{index}: {first + nth}" for index, first in enumerate(firsts))
+    return (
+        f"add rule ip site outward oif wan {match} meta l4proto udp snat to {{wan}} : "
+        f"jhash udp sport mod {len(firsts)} seed 1 map {{{{ {ports} }}}}"
+    )
+
+
+# Counts up for each new IP, not for each new port, which is what frp's mode 4 is for. A socket has
+# one port for each of the servers, and the next for all others.
+NATS["by-address"] = "\n".join(
+    _rule_for_nth_address(nth, match)
+    for nth, match in enumerate([f"ip daddr {SERVER}", f"ip daddr {SECOND_SERVER}", ""])
+)
+
 # Nothing guards the router itself. So, as on many real ones, a probe that comes too early takes the
 # port that the host behind it is about to need.
 _ROUTER = """

@@ -63,6 +63,14 @@ def test_punching_with_the_servers_own_stun(lab, nats, mode):
 
 
 @isolated
+def test_mode_4_gets_through_a_nat_that_counts_by_address(lab):
+    """One punch in 50 misses, and only Culverts try again soon enough for a test."""
+    pair = behind(lab, "random", "by-address", stun=COTURN).start()
+    pair.served_user()
+    assert "punching: mode 4" in pair.trio.guest.process.log
+
+
+@isolated
 def test_behind_one_nat_the_lan_is_used(lab):
     pair = behind(lab, "random", stun=COTURN, every=NO_MUX).start()
     pair.served_user()
@@ -213,6 +221,36 @@ def test_the_plugin_is_upgraded_under_traffic(lab):
         wait_until(lambda end=end: end.process.mapped_copies("xtcp") == 1, "the old one to go")
 
 
+@pytest.mark.parametrize("event", ["reload", "upgrade", "session loss", "shutdown"])
+@isolated
+def test_a_punch_that_is_interrupted_leaves_nothing_behind(lab, event):
+    """No probe gets through these NATs, and the owner has 257 sockets open for them."""
+    pair = behind(lab, "random", "sequential", visitor=KEPT_OPEN).start()
+    owner, guest, server = pair.trio.owner, pair.trio.guest, pair.trio.server
+    owner.process.wait_for("punching: mode 4")
+    guest.process.wait_for("punching: mode 4")
+    if event == "shutdown":
+        for end in owner, guest, server:
+            end.process.terminate()
+            assert end.process.exit_status(PROMPT_EXIT) == 0
+        return
+    if event == "reload":
+        pair.change_proxy({"secretKey": "another key"})
+        with pair.guest_host.inside():
+            pair.trio.change_visitor({"keepTunnelOpen": False})
+    elif event == "upgrade":
+        guest.edit({"visitors": [pair.trio.visitor | {"keepTunnelOpen": False}]})
+        for end in server, owner, guest:
+            install(end.plugin_dir, "xtcp", bundled("xtcp", revision=1))
+            end.process.signal(signal.SIGHUP)
+            end.process.wait_for("reload success")
+            wait_until(lambda end=end: end.process.mapped_copies("xtcp") <= 1, "the old one to go")
+    else:
+        server.process.kill()
+        guest.process.wait_for("no probe got through")
+    wait_until(lambda: owner.process.descriptors() < 100, "the sockets to close")
+
+
 @isolated
 def test_relay_serves_the_first_user_at_once_and_later_ones_directly(lab):
     visitor = {"relay": True} | COMPRESSED
@@ -254,7 +292,8 @@ def test_fallback_takes_a_user_who_has_waited_long_enough(lab):
     pair.start()
     trio.owner.process.wait_for("start proxy success", times=2)
     pair.served_user()
-    assert (pair.status()["status"], pair.status()["err"]) == ("relayed", "")
+    assert pair.status()["status"] == "relayed"
+    assert pair.status()["counters"]["users relayed"] == 1
 
 
 @pytest.mark.parametrize(
