@@ -1,7 +1,5 @@
 #include "visitor.hpp"
 
-#include <culvert/log.hpp>
-
 namespace xtcp {
 namespace {
 

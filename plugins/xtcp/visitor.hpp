@@ -4,6 +4,7 @@
 
 #include "attempt.hpp"
 
+#include <culvert/log.hpp>
 #include <culvert/visitor.hpp>
 
 #include <list>
