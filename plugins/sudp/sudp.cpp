@@ -32,7 +32,7 @@ public:
     sudp_visitor(culvert::visitor host, culvert::value definition, culvert::value config)
         : losses_(definition["name"].text(),
                   [host](std::string_view name, std::uint64_t by) { host.count(name, by); }),
-          users_(socket_for_users(definition), udp::json_codec(),
+          users_(socket_for_users(definition), udp::widening_json_codec(),
                  udp::limits::from(with_udp_keys(config)), losses_,
                  [host](culvert::outcome_handler on_leg) {
                      return connect(host, std::move(on_leg));
@@ -56,7 +56,7 @@ public:
         : host_(host), settings_(udp::local_settings::from(proxy, with_udp_keys(host.config()))) {}
 
     void serve(culvert::stream work, const culvert::endpoints& /*user*/) const {
-        udp::serve_locally(host_, settings_, udp::json_codec(), std::move(work));
+        udp::serve_locally(host_, settings_, udp::widening_json_codec(), std::move(work));
     }
 
 private:

@@ -113,9 +113,17 @@ private:
 };
 // NOLINTEND(readability-identifier-naming)
 
+/// frp ends a connection on which it reads a larger message, but writes one for any datagram.
+constexpr std::size_t largest_for_frp = 10240;
+constexpr std::size_t largest_received = 96 << 10;
+
 class json_frames final : public codec {
 public:
+    explicit json_frames(std::size_t largest_sent, const codec* wider = nullptr) noexcept
+        : largest_sent_(largest_sent), wider_(wider) {}
+
     bool is_extended() const noexcept override { return false; }
+    const codec* wider() const noexcept override { return wider_; }
 
     bool encode(const packet& outgoing, buffer& to) const override {
         const auto& [user, zone, payload] = outgoing;
@@ -124,7 +132,7 @@ public:
         const auto tail = write_address(user.source, zone, address_room);
         constexpr auto head = R"({"c":")"sv;
         const auto size = head.size() + digits + tail.size();
-        if (size > largest_sent) {
+        if (size > largest_sent_) {
             return false;
         }
         auto* next = to.prepare(header_size + size).data();
@@ -139,6 +147,9 @@ public:
     }
 
     std::string_view signal(frame_kind kind) const noexcept override {
+        if (kind == frame_kind::offer) {
+            return offer;
+        }
         return kind == frame_kind::ping ? "h\0\0\0\0\0\0\0\2{}"sv : ""sv;
     }
 
@@ -149,6 +160,9 @@ public:
 
     frame_kind decode(std::string_view frame, packet& into, buffer& scratch) const override {
         if (frame.front() != 'u') {
+            if (wider_ != nullptr && frame == offer) {
+                return frame_kind::offer;
+            }
             return frame.front() == 'h' ? frame_kind::ping : frame_kind::unknown;
         }
         // The reader looks up to 16 bytes beyond the NUL.
@@ -177,9 +191,8 @@ public:
 private:
     static constexpr std::size_t header_size = 9;
 
-    /// frp ends a connection on which it reads a larger message, but writes one for any datagram.
-    static constexpr std::size_t largest_sent = 10240;
-    static constexpr std::size_t largest_received = 96 << 10;
+    /// To frp it is a Ping like any other.
+    static constexpr auto offer = "h\0\0\0\0\0\0\0\16{\"large\":true}"sv;
 
     /// All that follows the payload.
     static std::string_view write_address(const address& user, std::string_view zone,
@@ -205,12 +218,21 @@ private:
         put(R"("}})");
         return {room.data(), next};
     }
+
+    std::size_t largest_sent_;
+    const codec* wider_;
 };
 
 } // namespace
 
 const codec& json_codec() noexcept {
-    static const json_frames instance;
+    static const json_frames instance(largest_for_frp);
+    return instance;
+}
+
+const codec& widening_json_codec() noexcept {
+    static const json_frames wide(largest_received);
+    static const json_frames instance(largest_for_frp, &wide);
     return instance;
 }
 

@@ -7,6 +7,9 @@ namespace {
 constexpr auto beat_length = std::chrono::seconds(20);
 constexpr int most_silent_beats = 3;
 
+constexpr auto offer_patience = std::chrono::seconds(3);
+constexpr std::size_t most_large_waiting = 16;
+
 constexpr std::size_t read_size = 128 << 10;
 constexpr std::size_t received_per_turn = 512 << 10;
 
@@ -32,6 +35,9 @@ void link::attach(stream work) {
         datagrams_.watch(bind<&link::on_datagram>(this));
         send_signal(frame_kind::invitation);
     }
+    if (codec_->wider() != nullptr && role_ == role::local_end) {
+        send_signal(frame_kind::offer);
+    }
     silent_beats_ = 0;
     heartbeat_.start(beat_length);
     more_to_receive_ = true;
@@ -42,7 +48,7 @@ void link::send(const packet& outgoing) {
     if (outgoing.payload.size() > largest_payload_) {
         losses_->too_large(outgoing.payload.size(), "udpPacketSize");
     } else if (!send_as_datagram(outgoing) && !outbox_.add(*codec_, outgoing)) {
-        losses_->too_large(outgoing.payload.size(), "frp's messages");
+        send_large(outgoing);
     }
 }
 
@@ -80,6 +86,7 @@ void link::on_end_of_turn() {
     transmit();
     if (!failure_.empty()) {
         invited_ = false;
+        width_ = peer_width::unknown;
         work_.reset();
         const auto reason = std::exchange(failure_, {});
         const auto on_end = owner_.on_end;
@@ -177,6 +184,9 @@ void link::handle_frame(std::string_view frame, buffer& scratch) {
     case frame_kind::invitation:
         invited_ = static_cast<bool>(datagrams_);
         break;
+    case frame_kind::offer:
+        on_offer();
+        break;
     case frame_kind::invalid:
         fail("the peer sent a malformed message");
         break;
@@ -196,7 +206,49 @@ void link::on_datagram(culvert_text payload) {
     }
 }
 
+void link::on_offer() {
+    if (std::exchange(width_, peer_width::wide) != peer_width::wide && role_ == role::public_end) {
+        send_signal(frame_kind::offer);
+    }
+    resend_large();
+}
+
+void link::on_no_offer() {
+    if (!work_) {
+        losses_->dropped(std::exchange(large_, {}).size());
+    } else if (!large_.empty()) {
+        width_ = peer_width::narrow;
+        resend_large();
+    }
+}
+
 // Sending.
+
+void link::send_large(const packet& outgoing) {
+    const auto* wider = codec_->wider();
+    if (wider != nullptr && width_ == peer_width::wide && outbox_.add(*wider, outgoing)) {
+        return;
+    }
+    if (wider == nullptr || width_ != peer_width::unknown) {
+        losses_->too_large(outgoing.payload.size(), "frp's messages");
+    } else if (large_.size() < most_large_waiting) {
+        large_.push_back({.user = outgoing.user,
+                          .zone = std::string(outgoing.zone),
+                          .payload = std::string(outgoing.payload)});
+        if (large_.size() == 1) {
+            offer_deadline_.start(offer_patience);
+        }
+    } else {
+        losses_->dropped();
+    }
+}
+
+void link::resend_large() {
+    for (const auto& [user, zone, payload] : std::exchange(large_, {})) {
+        send_large({.user = user, .zone = zone, .payload = payload});
+    }
+    end_of_turn_.defer();
+}
 
 /// Not ahead of packets that wait for the stream.
 bool link::send_as_datagram(const packet& outgoing) {

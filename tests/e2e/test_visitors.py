@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from support.datagrams import assert_answers, udp_user, wait_for_answer
+from support.datagrams import LARGEST, UdpService, assert_answers, udp_user, wait_for_answer
 from support.lab import COMPRESSED, ENCRYPTED, LOGGED_IN
 from support.plugin_files import bundled, install
 from support.process import PROMPT_EXIT
@@ -121,12 +121,44 @@ def test_sudp_says_why_it_is_refused_and_recovers(lab):
     wait_for_answer(user)
 
 
-def test_sudp_drops_and_counts_what_frps_messages_cannot_hold(lab):
-    trio = new_trio(lab, "sudp").start()
+@pytest.mark.parametrize(
+    "server", [CULVERT, pytest.param(FRP, marks=needs_frp)], ids=["ours", "frp"]
+)
+@pytest.mark.parametrize("first_size", [1, LARGEST])
+def test_sudp_carries_any_datagram_between_culverts(lab, server, first_size):
+    service = lab.own(UdpService())
+    trio = new_trio(lab, "sudp", programs=(server, CULVERT, CULVERT), backend=service).start()
+    user = udp_user(lab, trio.port)
+    for size in first_size, LARGEST:
+        user.send(payload(size))
+        question, flow = service.receive()
+        assert question == payload(size)
+        service.send(payload(LARGEST), flow)
+        assert user.recv(MIB) == payload(LARGEST)
+
+
+@needs_frp
+def test_sudp_drops_and_counts_what_an_frpc_owner_cannot_read(lab):
+    trio = new_trio(lab, "sudp", programs=(CULVERT, FRP, CULVERT)).start()
     user = udp_user(lab, trio.port)
     user.send(bytes(9000))
-    assert_answers(user, payload(7000))
-    assert trio.status()["counters"]["datagrams too large"] == 1
+    assert_answers(user)
+    trio.guest.process.wait_for("9000 bytes are too many for frp's messages")
+    wait_until(lambda: trio.status().get("counters", {}).get("datagrams too large"), "the count")
+    assert_answers(user)
+
+
+@needs_frp
+def test_sudp_drops_what_an_frpc_visitor_cannot_read(lab):
+    service = lab.own(UdpService())
+    trio = new_trio(lab, "sudp", programs=(CULVERT, CULVERT, FRP), backend=service).start()
+    user = udp_user(lab, trio.port)
+    user.send(b"question")
+    _, flow = service.receive()
+    service.send(bytes(9000), flow)
+    trio.owner.process.wait_for("9000 bytes are too many for frp's messages")
+    service.send(b"answer", flow)
+    assert user.recv(MIB) == b"answer"
 
 
 def test_the_listener_outlives_the_session_and_users_wait_for_the_next(lab):

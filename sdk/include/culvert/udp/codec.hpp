@@ -25,6 +25,7 @@ enum class frame_kind : std::uint8_t {
     mark,       ///< Asks for a receipt, which shows how long the packets before it have queued.
     receipt,    ///< For the oldest mark that had none.
     invitation, ///< Packets are welcome as datagrams beside the stream too.
+    offer,      ///< The sender also reads what the `wider` codec writes.
     unknown,    ///< Well-formed, and of no use here.
     invalid,
 };
@@ -35,10 +36,13 @@ public:
     /// Whether frames have the address that the user asked, and include marks and receipts.
     [[nodiscard]] virtual bool is_extended() const noexcept = 0;
 
+    /// For larger packets, toward a peer that has made an offer. Null if there is none.
+    [[nodiscard]] virtual const codec* wider() const noexcept { return nullptr; }
+
     /// Appends a frame. False, with nothing appended, if the peer could not take one so large.
     [[nodiscard]] virtual bool encode(const packet& outgoing, buffer& to) const = 0;
 
-    /// A ping, a mark, a receipt or an invitation.
+    /// A ping, a mark, a receipt, an invitation or an offer.
     [[nodiscard]] virtual std::string_view signal(frame_kind kind) const noexcept = 0;
 
     /// The size of the frame that `bytes` begin, or of its header until that is whole. 0 if they
@@ -56,6 +60,9 @@ protected:
 
 /// frp's UDPPacket and Ping messages.
 [[nodiscard]] const codec& json_codec() noexcept;
+
+/// The same for a peer that may or may not be frp. Its `wider` holds any datagram.
+[[nodiscard]] const codec& widening_json_codec() noexcept;
 
 /// A kind (1 byte), the payload's size (2), and for a packet two addresses and the payload.
 [[nodiscard]] const codec& binary_codec() noexcept;

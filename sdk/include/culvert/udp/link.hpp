@@ -1,5 +1,8 @@
 // Packets in both directions over one work connection at a time. Where that has datagrams at
 // both ends, the packets that fit go in those.
+//
+// With a codec that has a wider one, the local end makes an offer and the public end answers it.
+// It must be that way round, since frpc takes all that reaches its local end for a packet.
 #pragma once
 
 #include <culvert/stream_datagrams.hpp>
@@ -29,6 +32,15 @@ public:
     void flush();
 
 private:
+    enum class peer_width : std::uint8_t { unknown, narrow, wide };
+
+    /// One that only the wider codec holds, while the peer may yet make an offer.
+    struct large_packet {
+        culvert_endpoints user;
+        std::string zone;
+        std::string payload;
+    };
+
     void on_ready(std::uint32_t events);
     void on_end_of_turn();
     void on_heartbeat();
@@ -39,6 +51,11 @@ private:
     void handle_frame(std::string_view frame, buffer& scratch);
     void on_datagram(culvert_text payload);
 
+    void on_offer();
+    void on_no_offer();
+
+    void send_large(const packet& outgoing);
+    void resend_large();
     bool send_as_datagram(const packet& outgoing);
     void transmit();
     void send_signal(frame_kind kind);
@@ -55,11 +72,14 @@ private:
     bool invited_ = false; ///< To send `datagrams_`.
     buffer partial_;       ///< The start of a frame.
     outbox outbox_;
+    peer_width width_ = peer_width::unknown;
+    std::vector<large_packet> large_;
     delay_window window_;
     std::string failure_;
     bool more_to_receive_ = false;
     int silent_beats_ = 0;
     timer end_of_turn_{bind<&link::on_end_of_turn>(this)};
+    timer offer_deadline_{bind<&link::on_no_offer>(this)};
     timer heartbeat_{bind<&link::on_heartbeat>(this)};
 };
 
