@@ -1,5 +1,7 @@
 #include "io/tap.hpp"
 
+#include "io/timer.hpp"
+
 #include <culvert/stream_base.hpp>
 #include <culvert/stream_datagrams.hpp>
 
@@ -187,6 +189,56 @@ private:
 };
 
 } // namespace
+
+class leash::held final : public tap<held> {
+public:
+    held(stream lower, leash& holder)
+        : tap(std::move(lower)), holder_(&holder), reason_(holder.reason_) {
+        lower_.on_ready(bind<&held::pass_on>(this));
+        holder_->held_.insert(this);
+    }
+
+    ~held() {
+        if (holder_ != nullptr) {
+            holder_->held_.erase(this);
+        }
+    }
+
+    void cut() noexcept {
+        holder_ = nullptr;
+        telling_.defer();
+    }
+
+    [[nodiscard]] status prepare() const noexcept {
+        return holder_ != nullptr ? 1 : CULVERT_FAILED;
+    }
+    void shutdown() noexcept { lower_.shutdown(); }
+
+    [[nodiscard]] std::size_t fact(culvert_fact which, std::span<char> into) const noexcept {
+        if (which == CULVERT_FACT_FAILURE && holder_ == nullptr) {
+            return answer(into, reason_);
+        }
+        return lower_.fact(which, into);
+    }
+
+private:
+    void pass_on(std::uint32_t events) { notify(events); }
+    void tell() { notify(CULVERT_BROKEN); }
+
+    leash* holder_;
+    std::string_view reason_;
+    timer telling_{bind<&held::tell>(this)};
+};
+
+leash::~leash() {
+    for (auto* each : held_) {
+        each->cut();
+    }
+}
+
+stream leash::hold(stream lower) {
+    return stream(new held(std::move(lower), *this));
+}
 
 stream with_counters(stream tunnel, std::shared_ptr<traffic> counted) {
     return stream(new counting(std::move(tunnel), std::move(counted)));

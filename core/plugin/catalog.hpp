@@ -32,6 +32,7 @@ struct provision {
     std::vector<std::string> reads;      ///< Other plugins' server keys that it depends on.
     std::vector<std::string> offers;     ///< Proxy types: their extensions of the protocol.
     bool keeps_work = false;             ///< Proxy types: work connections outlast their users.
+    bool ends_visits = false;            ///< Proxy types: visits do not outlast the proxy.
     bool bare_signals = false;           ///< Proxy types: those without a user get no layers.
     std::string takes;                   ///< Brokers: the types of their messages.
     std::vector<std::string> extensions; ///< Formats: file endings, such as ".toml".

@@ -101,6 +101,7 @@ provision to_provision(const json& entry) {
     provided.reads = entry.value("reads", provided.reads);
     provided.offers = entry.value("offers", provided.offers);
     provided.keeps_work = entry.value("keepsWork", false);
+    provided.ends_visits = entry.value("endsVisits", false);
     provided.bare_signals = entry.value("bareSignals", false);
     provided.takes = entry.value("takes", "");
     provided.extensions = entry.value("extensions", provided.extensions);

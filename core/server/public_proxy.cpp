@@ -15,7 +15,7 @@ constexpr std::size_t most_routes_per_proxy = 16384;
 public_proxy::public_proxy(shared_state& shared, card_ptr owner, recipe made_from, holdings& held)
     : shared_(&shared), recipe_(std::move(made_from)), held_(&held),
       target_(std::make_shared<target>(shared.setup, std::move(owner), recipe_.definition,
-                                       recipe_.revision, recipe_.type->bare_signals)) {
+                                       recipe_.revision, recipe_.type.get())) {
     path().counters()->kept = held.in_use;
     try {
         if (is_grouped()) {

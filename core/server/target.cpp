@@ -16,13 +16,14 @@ std::string group_of(value proxy) {
 
 target::target(const session::current_setup& tools, card_ptr session,
                std::shared_ptr<const culvert_value> keys, std::uint64_t ordinal,
-               bool signals_are_bare)
+               const plugin::provision* type)
     : owner(std::move(session)), definition(std::move(keys)),
       proxy_name(value(definition.get())["name"].text()), group(group_of(value(definition.get()))),
       path(CULVERT_SERVER, tools, value(definition.get()),
            fmt::format("[{}] [{}]", owner->terms.run_id, proxy_name)),
       patience(tools.get()->config()["userConnTimeout"].integer()), revision(ordinal),
-      bare_signals(signals_are_bare) {}
+      bare_signals(type != nullptr && type->bare_signals),
+      ends_visits(type != nullptr && type->ends_visits) {}
 
 void target::close() const {
     const std::scoped_lock guard(lock_);

@@ -11,7 +11,7 @@ class target : public std::enable_shared_from_this<target> {
 public:
     target(const session::current_setup& tools, card_ptr session,
            std::shared_ptr<const culvert_value> keys, std::uint64_t ordinal,
-           bool signals_are_bare = false);
+           const plugin::provision* type = nullptr);
 
     [[nodiscard]] bool is_open() const noexcept { return open_; }
 
@@ -34,6 +34,7 @@ public:
     std::chrono::seconds patience;
     std::uint64_t revision; ///< 0 toward frp.
     bool bare_signals;      ///< As in the manifest of its type.
+    bool ends_visits;       ///< Likewise.
 
 private:
     void detach_later(io::loop& there) const;

@@ -16,8 +16,19 @@ io::task<> load_compression(std::shared_ptr<const config::configuration> config)
     }
 }
 
+stream until_closed(const target& proxy, stream work) {
+    static constexpr char tag = 0;
+    if (proxy.attachment(&tag) == nullptr) {
+        proxy.attach(&tag, box<io::leash>("the proxy has closed"));
+    }
+    return unbox<io::leash>(proxy.attachment(&tag)).hold(std::move(work));
+}
+
 void relay_visit(stream leg, stream work, const visit& admitted) {
     const auto& [proxy, session] = admitted.who;
+    if (proxy->ends_visits) {
+        work = until_closed(*proxy, std::move(work));
+    }
     if (session && session->terms.end_of_work() == io::tunnel_end::half_close) {
         io::relay(std::move(leg), std::move(work), proxy->owner->terms.end_of_work(),
                   proxy->path.counters());

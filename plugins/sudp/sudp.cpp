@@ -32,11 +32,11 @@ public:
     sudp_visitor(culvert::visitor host, culvert::value definition, culvert::value config)
         : losses_(definition["name"].text(),
                   [host](std::string_view name, std::uint64_t by) { host.count(name, by); }),
-          users_(socket_for_users(definition), udp::widening_json_codec(),
-                 udp::limits::from(with_udp_keys(config)), losses_,
-                 [host](culvert::outcome_handler on_leg) {
-                     return connect(host, std::move(on_leg));
-                 }) {}
+          users_(
+              socket_for_users(definition), udp::widening_json_codec(),
+              udp::limits::from(with_udp_keys(config)), losses_,
+              [host](culvert::outcome_handler on_leg) { return connect(host, std::move(on_leg)); }),
+          logins_(host.session().watch(culvert::bind<&sudp_visitor::on_message>(this))) {}
 
 private:
     static culvert::handle connect(culvert::visitor host, culvert::outcome_handler on_leg) {
@@ -46,8 +46,16 @@ private:
             });
     }
 
+    /// A leg never ends by itself, and would stay with the last server under the last identity.
+    void on_message(std::uint8_t type, culvert_text /*body*/) {
+        if (type == CULVERT_LOGGED_IN) {
+            users_.hang_up("the client has logged in anew");
+        }
+    }
+
     udp::tally losses_;
     udp::public_side users_;
+    culvert::handle logins_;
 };
 
 class sudp_service {

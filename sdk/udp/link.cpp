@@ -44,6 +44,12 @@ void link::attach(stream work) {
     end_of_turn_.defer();
 }
 
+void link::hang_up(std::string_view reason) {
+    if (work_) {
+        fail(reason);
+    }
+}
+
 void link::send(const packet& outgoing) {
     if (outgoing.payload.size() > largest_payload_) {
         losses_->too_large(outgoing.payload.size(), "udpPacketSize");

@@ -155,10 +155,12 @@ private:
 
     /// The server asks for a new connection, which reaches the service's successor.
     void on_retired() { on_link_end("the proxy has changed"); }
+    void on_shutdown() { on_link_end("the client is shutting down"); }
 
     service host_;
     handle hold_;
     handle retirement_ = host_.watch(bind<&local_side::on_retired>(this));
+    handle shutdown_ = watch_shutdown(bind<&local_side::on_shutdown>(this));
     local_settings settings_;
     tally losses_;
     link link_;

@@ -161,6 +161,42 @@ def test_sudp_drops_what_an_frpc_visitor_cannot_read(lab):
     assert user.recv(MIB) == b"answer"
 
 
+@pytest.mark.parametrize(
+    ("leaving", "programs"),
+    [
+        *((end, [CULVERT] * 3) for end in ["server", "owner", "guest"]),
+        pytest.param("server", (CULVERT, FRP, FRP), marks=needs_frp),
+        pytest.param("owner", (FRP, CULVERT, CULVERT), marks=needs_frp),
+    ],
+    ids=lambda each: each if isinstance(each, str) else name_of_mix(each),
+)
+def test_sudp_does_not_hold_up_a_shutdown(lab, mux, leaving, programs):
+    patient = {leaving: {"drainTimeout": 600}}
+    trio = new_trio(lab, "sudp", mux, programs=programs, **patient).start()
+    assert_answers(udp_user(lab, trio.port))
+    process = getattr(trio, leaving).process
+    process.terminate()
+    assert process.exit_status(PROMPT_EXIT) == 0
+
+
+def test_sudp_follows_its_client_to_another_server(lab):
+    trio = new_trio(lab, "sudp").start()
+    other = new_trio(lab, "sudp", backend=lab.own(UdpService())).start()
+    user = udp_user(lab, trio.port)
+    assert_answers(user)
+    trio.guest.reload({"serverPort": other.server.settings["bindPort"]})
+    user.send(b"hello")
+    assert other.backend.receive()[0] == b"hello"
+
+
+def test_a_changed_sudp_visitor_keeps_its_port(lab):
+    trio = new_trio(lab, "sudp").start()
+    user = udp_user(lab, trio.port)
+    assert_answers(user)
+    assert not trio.change_visitor(ENCRYPTED)["notes"]
+    assert_answers(user)
+
+
 def test_the_listener_outlives_the_session_and_users_wait_for_the_next(lab):
     trio, other = new_trio(lab).start(), new_trio(lab).start()
     trio.server.process.kill()

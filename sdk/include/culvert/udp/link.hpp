@@ -27,6 +27,9 @@ public:
     [[nodiscard]] bool attached() const noexcept { return static_cast<bool>(work_); }
     void attach(stream work);
 
+    /// Ends the connection, if there is one. `on_end` follows from the loop.
+    void hang_up(std::string_view reason);
+
     /// Send a batch, then flush. Without a connection it waits a few seconds for one.
     void send(const packet& outgoing);
     void flush();

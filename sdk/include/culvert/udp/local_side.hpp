@@ -19,8 +19,8 @@ struct local_settings {
     [[nodiscard]] static local_settings from(value proxy, value config);
 };
 
-/// Call it inside `serve`. It goes on by itself until the work connection ends, or a reload
-/// retires the service.
+/// Call it inside `serve`. It goes on by itself until the work connection ends, a reload
+/// retires the service, or the client shuts down.
 void serve_locally(service host, const local_settings& settings, const codec& format, stream work);
 
 } // namespace culvert::udp

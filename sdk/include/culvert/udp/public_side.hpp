@@ -23,6 +23,9 @@ public:
     /// Asks for no work connection for this long. Datagrams wait.
     void hold_off(std::chrono::milliseconds pause) noexcept;
 
+    /// Ends the work connection, if there is one. The next datagram asks for another.
+    void hang_up(std::string_view reason) { link_.hang_up(reason); }
+
     /// For the socket.
     void on_datagrams(std::span<const datagram> batch);
     void on_socket_events(std::uint32_t events);
