@@ -3,6 +3,8 @@
 
 #include "plugin/printable.hpp"
 
+#include <culvert/abi/visitor.h>
+
 #include <fmt/format.h>
 
 #include <unordered_map>
@@ -22,6 +24,11 @@ bool leads_back(const std::string& name, const fallback_table& fallbacks) {
         next = fallbacks.find(next->second);
     }
     return false;
+}
+
+bool takes_datagrams(value visitor, const plugin::catalog& plugins) {
+    const auto* type = plugins.find(CULVERT_VISITOR_ID, visitor["type"].text());
+    return type != nullptr && type->network == "udp";
 }
 
 } // namespace
@@ -88,14 +95,22 @@ void rules::check_visitors(const std::vector<std::size_t>& running) {
     const std::vector<value> visitors = config_["visitors"].elements();
     const location list = root_["visitors"];
     fallback_table fallbacks;
+    std::unordered_set<std::string> for_datagrams;
     for (const std::size_t index : running) {
-        fallbacks.emplace(visitors[index]["name"].text(), visitors[index]["fallbackTo"].text());
+        const value visitor = visitors[index];
+        fallbacks.emplace(visitor["name"].text(), visitor["fallbackTo"].text());
+        if (takes_datagrams(visitor, *plugins_)) {
+            for_datagrams.insert(visitor["name"].text());
+        }
     }
     for (const std::size_t index : running) {
         const value visitor = visitors[index];
         const location at = list.element(index);
         require_key(visitor, at, "serverName", "the name of the proxy to visit");
         require_key(visitor, at, "bindPort", "the port for users, or -1 for none");
+        if (visitor["bindPort"].integer() < 0 && takes_datagrams(visitor, *plugins_)) {
+            found_->error(at["bindPort"], "a visitor for UDP needs a port of its own");
+        }
         const std::string other = visitor["fallbackTo"].text();
         if (other.empty()) {
             continue;
@@ -103,6 +118,8 @@ void rules::check_visitors(const std::vector<std::size_t>& running) {
         if (!fallbacks.contains(other)) {
             found_->error(at["fallbackTo"], fmt::format("no visitor named \"{}\" is to run",
                                                         plugin::printable(other)));
+        } else if (for_datagrams.contains(other)) {
+            found_->error(at["fallbackTo"], "a visitor for UDP takes no connections");
         } else if (leads_back(visitor["name"].text(), fallbacks)) {
             found_->error(at["fallbackTo"], "this leads back to the visitor itself");
         }

@@ -24,7 +24,7 @@ struct provision {
     std::string name;
     std::string role;                    ///< Layers: the job that the core picks it by.
     std::vector<std::string> gives;      ///< Transports: the roles that need no layer.
-    std::string network;                 ///< Transports: "tcp", "udp" or nothing.
+    std::string network;                 ///< Transports, visitors: "tcp", "udp" or nothing.
     std::string over;                    ///< Transports: another, which dials and listens for it.
     std::vector<std::string> layers;     ///< Transports: the roles that a client stacks on that.
     std::string opens_with;              ///< Envelopes: their first byte. Their role is their name.

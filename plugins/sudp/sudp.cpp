@@ -18,9 +18,6 @@ culvert::value with_udp_keys(culvert::value config) {
 }
 
 culvert::udp_socket socket_for_users(culvert::value definition) {
-    if (definition["bindPort"].integer() < 0) {
-        throw culvert::failure("bindPort: a sudp visitor needs a port of its own");
-    }
     return culvert::udp_socket({.host = definition["bindAddr"].text(),
                                 .port = definition["bindPort"].integer<std::uint16_t>(),
                                 .receive_buffer = udp::socket_buffer_size,

@@ -26,6 +26,15 @@ TEST_F(visitor_keys, need_a_type_a_proxy_and_a_port) {
                 HasSubstr("unknown visitor type \"tcp\""));
 }
 
+TEST_F(visitor_keys, for_udp_need_a_port_and_are_no_fallback) {
+    const std::string sudp = "bindPort = 1}, {name = 'u', type = 'sudp', serverName = 's', ";
+    EXPECT_THAT(error(with(sudp + "bindPort = -1")),
+                HasSubstr("visitors[1].bindPort: a visitor for UDP needs a port of its own"));
+    EXPECT_THAT(error(with(sudp + "bindPort = 2}, {name = 'x', type = 'xtcp', serverName = 's', "
+                                  "bindPort = 3, fallbackTo = 'u'")),
+                HasSubstr("visitors[2].fallbackTo: a visitor for UDP takes no connections"));
+}
+
 TEST_F(visitor_keys, are_told_from_those_of_proxies) {
     EXPECT_THAT(error(with("bindPort = 1, localPort = 2")),
                 EndsWith("did you mean \"proxies[].localPort\"?"));
