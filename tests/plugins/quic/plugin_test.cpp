@@ -51,8 +51,8 @@ TEST_F(quic_plugin, streams_that_nobody_accepts_hold_little_and_go_on_once_accep
         writers.emplace_back(std::move(each)).send(data);
     }
     ASSERT_TRUE(run_until([&] { return arrived() > 3 * mib; }));
-    const auto long_enough = clock::now() + 300ms;
-    ASSERT_TRUE(run_until([&] { return clock::now() > long_enough; }));
+    const auto long_enough = std::chrono::steady_clock::now() + 300ms;
+    ASSERT_TRUE(run_until([&] { return std::chrono::steady_clock::now() > long_enough; }));
     EXPECT_LT(arrived(), 8 * mib);
 
     std::deque<talker> readers;
