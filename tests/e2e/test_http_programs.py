@@ -8,45 +8,25 @@ from types import SimpleNamespace
 import websockets
 
 from support.named import pairings
+from support.nginx import run_nginx
 from support.programs import run
-from support.sockets import LOOPBACK, MIB, is_refused, payload
-from support.waiting import PATIENCE, wait_until
+from support.sockets import LOOPBACK, MIB, payload
+from support.waiting import PATIENCE
 from support.web import HOST, Site, web_proxy
 
 NGINX = """
-daemon off;
-master_process off;
-error_log stderr;
-pid {folder}/nginx.pid;
-events {{}}
-http {{
-    access_log off;
-    client_body_temp_path {folder};
-    fastcgi_temp_path {folder};
-    proxy_temp_path {folder};
-    scgi_temp_path {folder};
-    uwsgi_temp_path {folder};
-    server {{
-        listen 127.0.0.1:{port} {options};
-        root {folder};
-        dav_methods PUT;
-        client_max_body_size 0;
-        keepalive_requests 3;
-        gzip on;
-        gzip_types *;
-        location /who {{ return 200 "$proxy_protocol_addr $http_x_forwarded_for $host"; }}
-    }}
-}}
+root {folder};
+dav_methods PUT;
+client_max_body_size 0;
+keepalive_requests 3;
+gzip on;
+gzip_types *;
+location /who {{ return 200 "$proxy_protocol_addr $http_x_forwarded_for $host"; }}
 """
 
 
 def start_nginx(lab, options=""):
-    port = lab.port()
-    config = lab.write("nginx.conf", NGINX.format(folder=lab.folder, port=port, options=options))
-    program = shutil.which("nginx") or "/usr/sbin/nginx"
-    lab.spawn("nginx", [program, "-e", "stderr", "-c", config], is_ours=False)
-    wait_until(lambda: not is_refused(port), "nginx to listen")
-    return SimpleNamespace(port=port)
+    return SimpleNamespace(port=run_nginx(lab, NGINX.format(folder=lab.folder), options))
 
 
 def curl(site, *arguments):

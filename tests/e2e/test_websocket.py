@@ -1,6 +1,5 @@
 """The transports `websocket` and `wss`: alone, with stock frp, and behind nginx."""
 
-import shutil
 import socket
 
 import pytest
@@ -9,9 +8,9 @@ from support.ends import new_pair
 from support.forwarder import Forwarder
 from support.lab import LOGGED_IN, NO_MUX, NO_TLS, NO_TOKEN
 from support.namespace import REMOTE, isolated
+from support.nginx import run_nginx
 from support.programs import CULVERT, FRP, needs_frp
-from support.sockets import LOOPBACK, MIB, assert_echoes, is_refused, payload, read_to_end
-from support.waiting import wait_until
+from support.sockets import LOOPBACK, MIB, assert_echoes, payload, read_to_end
 from support.web import Peer
 
 WEBSOCKET = {"transport.protocol": "websocket"}
@@ -25,46 +24,22 @@ PAIRS = [
 ]
 
 NGINX = """
-daemon off;
-user root;  # The only one that an isolated test has.
-master_process off;
-error_log stderr;
-pid {folder}/nginx.pid;
-events {{}}
-http {{
-    access_log off;
-    client_body_temp_path {folder};
-    fastcgi_temp_path {folder};
-    proxy_temp_path {folder};
-    scgi_temp_path {folder};
-    uwsgi_temp_path {folder};
-    server {{
-        listen {host}:{port} ssl http2;
-        ssl_certificate {certificate.file};
-        ssl_certificate_key {certificate.key_file};
-        location / {{
-            proxy_pass http://127.0.0.1:{target};
-            proxy_http_version 1.1;
-            proxy_set_header Upgrade $http_upgrade;
-            proxy_set_header Connection upgrade;
-            proxy_set_header X-Forwarded-For $remote_addr;
-        }}
-    }}
+ssl_certificate {certificate.file};
+ssl_certificate_key {certificate.key_file};
+location / {{
+    proxy_pass http://127.0.0.1:{target};
+    proxy_http_version 1.1;
+    proxy_set_header Upgrade $http_upgrade;
+    proxy_set_header Connection upgrade;
+    proxy_set_header X-Forwarded-For $remote_addr;
 }}
 """
 
 
 def start_nginx(lab, server, certificate, host=LOOPBACK):
     """Returns its port."""
-    port = lab.port()
-    place = {"host": host, "port": port, "target": server.port}
-    config = lab.write(
-        "nginx.conf", NGINX.format(folder=lab.folder, certificate=certificate, **place)
-    )
-    program = shutil.which("nginx") or "/usr/sbin/nginx"
-    lab.spawn("nginx", [program, "-e", "stderr", "-c", config], is_ours=False)
-    wait_until(lambda: not is_refused(port, host), "nginx to listen")
-    return port
+    site = NGINX.format(certificate=certificate, target=server.port)
+    return run_nginx(lab, site, "ssl http2", host)
 
 
 def refusal_of(lab, port, settings):
