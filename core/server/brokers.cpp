@@ -1,7 +1,7 @@
 #include "server/brokers.hpp"
 
-#include "io/await.hpp"
 #include "io/log.hpp"
+#include "server/loading.hpp"
 
 namespace culvert::server {
 namespace {
@@ -19,13 +19,7 @@ std::vector<const plugin::provision*> provisions_for(char type, const plugin::ca
 
 io::task<> brokers::load_for(char type) const {
     const auto config = tools_->get()->shared_configuration();
-    const auto wanted = provisions_for(type, config->plugins());
-    if (!std::ranges::all_of(wanted, &plugin::provision::loaded)) {
-        std::function<void()> load = [config, wanted] {
-            std::ranges::for_each(wanted, &plugin::provision::preload);
-        };
-        co_await io::blocking(std::move(load));
-    }
+    return load_plugins(config, provisions_for(type, config->plugins()));
 }
 
 /// The setup is read under the lock, so that none is made from an old one after `revise`.

@@ -3,6 +3,7 @@
 #include "io/await.hpp"
 #include "io/listener.hpp"
 #include "io/log.hpp"
+#include "server/loading.hpp"
 
 namespace culvert::server {
 namespace {
@@ -95,14 +96,9 @@ io::task<> registrar::prepare(std::vector<order>& group) const {
         try {
             given.definition = config.proxy_from_wire(opening->body);
             given.decoded_under = tools->shared_configuration();
-            const auto parts =
-                session::proxy_parts(config.plugins(), value(given.definition.get()));
-            if (!std::ranges::all_of(parts, &plugin::provision::loaded)) {
-                std::function<void()> load = [keep = tools->shared_configuration(), parts] {
-                    std::ranges::for_each(parts, &plugin::provision::preload);
-                };
-                co_await io::blocking(std::move(load));
-            }
+            auto parts = session::proxy_parts(config.plugins(), value(given.definition.get()));
+            auto keep = tools->shared_configuration();
+            co_await load_plugins(std::move(keep), std::move(parts));
         } catch (const failure& cause) {
             log::debug("[{}] {}", owner_->terms.run_id, cause.what());
         }

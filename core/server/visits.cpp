@@ -1,19 +1,15 @@
 #include "server/visits.hpp"
 
-#include "io/await.hpp"
 #include "io/tap.hpp"
 #include "server/forwarding.hpp"
+#include "server/loading.hpp"
 #include "session/control.hpp"
 
 namespace culvert::server {
 namespace {
 
-io::task<> load_compression(std::shared_ptr<const config::configuration> config) {
-    const auto& layer = session::provider_of(*config, session::role::compression);
-    if (!layer.loaded()) {
-        std::function<void()> load = [config, &layer] { layer.preload(); };
-        co_await io::blocking(std::move(load));
-    }
+io::task<> load_compression(const std::shared_ptr<const config::configuration>& config) {
+    return load_plugins(config, {&session::provider_of(*config, session::role::compression)});
 }
 
 stream until_closed(const target& proxy, stream work) {
@@ -48,8 +44,8 @@ io::task<> serve_visit(const session::current_setup& tools, stream& leg, visit a
     std::uint32_t bits = admitted.asked.use_encryption ? std::uint32_t{CULVERT_LEG_ENCRYPTED} : 0;
     if (admitted.asked.use_compression) {
         bits |= CULVERT_LEG_COMPRESSED;
-        auto config = tools.get()->shared_configuration();
-        co_await load_compression(std::move(config));
+        const auto config = tools.get()->shared_configuration();
+        co_await load_compression(config);
     }
     auto work = co_await fetch_work(proxy, admitted.ends);
 
