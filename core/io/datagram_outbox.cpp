@@ -7,10 +7,6 @@ namespace {
 
 constexpr std::size_t most_segments = 64; // The kernel's bound.
 
-bool same_address(const address& one, const address& other) noexcept {
-    return one.port == other.port && same_ip(one, other);
-}
-
 /// A kernel that does not know the option would send a run as one datagram.
 bool kernel_segments(int socket) noexcept {
     static const bool knows = [socket] {

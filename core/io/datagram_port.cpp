@@ -173,7 +173,7 @@ datagram_port open_connected(const udp_options& options) {
     port.peer = options.peer;
     port.local = bound_address(port);
     // The kernel may pick the very port of a service on this machine that is down.
-    if (port.local.port == port.peer.port && same_ip(port.local, port.peer)) {
+    if (same_address(port.local, port.peer)) {
         throw failure(fmt::format("dial {}: {}", to_text(port.peer), error_text(ECONNREFUSED)));
     }
     port.share = is_shared(options) ? connected_shares.take(port.local.port) : nullptr;

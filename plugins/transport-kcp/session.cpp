@@ -133,7 +133,7 @@ void session::on_datagrams(std::span<const culvert::datagram> batch) noexcept {
     auto& incoming = connection_.incoming();
     const auto before = std::pair(incoming.awaited(), connection_.state());
     for (const auto& each : batch) {
-        if (each.peer.port == peer_.port && culvert::same_ip(each.peer, peer_)) {
+        if (culvert::same_address(each.peer, peer_)) {
             connection_.receive(culvert::view(each.payload), now);
         }
     }

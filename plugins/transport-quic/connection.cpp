@@ -156,7 +156,7 @@ void connection::give_shared_credit(std::size_t arrived) {
 
 void connection::receive(const datagram& packet) {
     const bool follows = outlet_->follows_peer();
-    if (!follows && !same_place(packet.peer, ends_.peer)) {
+    if (!follows && !same_address(packet.peer, ends_.peer)) {
         return;
     }
     path from(follows ? packet.local : ends_.local, packet.peer);

@@ -82,7 +82,7 @@ public:
         for (; !batch.empty(); batch = batch.subspan(1)) {
             const auto bytes = view(batch.front().payload);
             ngtcp2_pkt_hd header{};
-            if (same_place(batch.front().peer, ends_.peer) && !bytes.empty() &&
+            if (same_address(batch.front().peer, ends_.peer) && !bytes.empty() &&
                 ngtcp2_accept(&header, octets(bytes), bytes.size()) == 0) {
                 const introduction first(header);
                 ends_.local = batch.front().local;

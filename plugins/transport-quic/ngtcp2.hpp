@@ -47,10 +47,6 @@ inline void fill_at_random(std::span<std::uint8_t> bytes) noexcept {
     return id;
 }
 
-[[nodiscard]] inline bool same_place(const address& one, const address& other) noexcept {
-    return one.port == other.port && same_ip(one, other);
-}
-
 /// Two addresses, both in their IPv6 form.
 class path : pinned {
 public:

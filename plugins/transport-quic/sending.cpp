@@ -94,7 +94,7 @@ void connection::follow_peer() {
     const datagram moved{.peer = path::address_of(current.remote),
                          .local = path::address_of(current.local),
                          .scope = ends_.scope};
-    if (!same_place(moved.peer, ends_.peer) && outlet_->follow(moved)) {
+    if (!same_address(moved.peer, ends_.peer) && outlet_->follow(moved)) {
         ends_ = moved;
     }
 }
@@ -123,7 +123,7 @@ bool connection::send_burst() {
         sent += packet.size();
         losses_.on_packet(packet.size(), std::exchange(fresh_in_packet_, 0));
         // The socket reaches one address. A probe of one that the peer has left is dropped.
-        if (!same_place(path::address_of(to.raw()->remote), ends_.peer)) {
+        if (!same_address(path::address_of(to.raw()->remote), ends_.peer)) {
             continue;
         }
         if (in_groups) {

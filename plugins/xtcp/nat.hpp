@@ -9,10 +9,7 @@
 namespace xtcp {
 
 using culvert::address;
-
-[[nodiscard]] inline bool same_address(const address& one, const address& other) noexcept {
-    return one.port == other.port && culvert::same_ip(one, other);
-}
+using culvert::same_address;
 
 struct host_port {
     std::string host; ///< Without brackets.

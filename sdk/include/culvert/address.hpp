@@ -25,6 +25,10 @@ inline constexpr std::array<std::uint8_t, 12> v4_prefix{0, 0, 0, 0, 0, 0, 0, 0, 
     return std::ranges::equal(one.ip, other.ip);
 }
 
+[[nodiscard]] inline bool same_address(const address& one, const address& other) noexcept {
+    return one.port == other.port && same_ip(one, other);
+}
+
 [[nodiscard]] inline bool is_loopback(const address& where) noexcept {
     return is_v4(where) ? where.ip[v4_prefix.size()] == 127
                         : std::ranges::equal(where.ip, in6addr_loopback.s6_addr);
